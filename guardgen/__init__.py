@@ -1,0 +1,40 @@
+"""Compile declarative JIT guard trees to flat Python and C."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from guardgen.errors import BuildError as BuildError
+    from guardgen.errors import SpecError as SpecError
+    from guardgen.errors import UnreachableEntryWarning as UnreachableEntryWarning
+    from guardgen.evaluate.explanation import explain as explain
+    from guardgen.live import Guards as Guards
+    from guardgen.live import compile as compile
+    from guardgen.spec.load import load as load
+    from guardgen.spec.load import loads as loads
+    from guardgen.spec.model import Spec as Spec
+
+# Imported on first use, so that the command line starts without Jinja or YAML.
+_HOMES = {
+    "BuildError": "errors",
+    "Guards": "live",
+    "Spec": "spec.model",
+    "SpecError": "errors",
+    "UnreachableEntryWarning": "errors",
+    "compile": "live",
+    "explain": "evaluate.explanation",
+    "load": "spec.load",
+    "loads": "spec.load",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'guardgen' has no attribute {name!r}")
+    value = globals()[name] = getattr(import_module(f"guardgen.{_HOMES[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return __all__

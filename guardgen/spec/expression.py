@@ -1,0 +1,94 @@
+"""Python expressions as a spec holds them: a tree and its normalised text."""
+
+from __future__ import annotations
+
+import ast
+import math
+import warnings
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Final
+
+from guardgen.errors import Position
+
+with warnings.catch_warnings():
+    warnings.simplefilter("ignore", DeprecationWarning)  # astor names old ast classes on import
+    import astor
+
+NOT_LITERAL: Final = object()
+"""`Expression.literal` of an expression that has to be evaluated."""
+
+VALUE: Final = "__value__"
+"""The name that a continuation such as `.weight` starts from."""
+
+
+def to_text(tree: ast.expr) -> str:
+    """Print a tree on one line."""
+    if isinstance(tree, ast.Name):
+        return tree.id
+    text: str = astor.to_source(
+        ast.Expr(tree), pretty_source="".join, source_generator_class=_Printer
+    )
+    return text.strip()
+
+
+class _Printer(astor.SourceGenerator):  # type: ignore[misc]
+    def visit_Constant(self, node: ast.Constant) -> None:
+        if isinstance(node.value, str):
+            self.write(repr(node.value))  # astor would break long strings over lines
+        else:
+            super().visit_Constant(node)
+
+
+@dataclass(frozen=True)
+class Expression:
+    """A source, a condition, a size or an operand. Two are equal when their text is."""
+
+    text: str
+    tree: ast.expr = field(compare=False, repr=False)
+    at: Position | None = field(default=None, compare=False, repr=False)
+
+    @classmethod
+    def from_tree(cls, tree: ast.expr, at: Position | None = None) -> Expression:
+        return cls(to_text(tree), tree, at)
+
+    @classmethod
+    def parse(cls, text: str, at: Position | None = None) -> Expression:
+        """Parse trusted text. The loader checks a user's text against the language first."""
+        return cls.from_tree(ast.parse(text, mode="eval").body, at)
+
+    @classmethod
+    def constant(cls, value: bool | float | str | bytes | None) -> Expression:
+        if type(value) in (int, float) and isinstance(value, int | float):
+            negative = value < 0 or (value == 0 and math.copysign(1, value) < 0)
+            if negative:  # astor prints a negative Constant without the parentheses it needs
+                return cls.from_tree(ast.UnaryOp(ast.USub(), ast.Constant(-value)))
+        return cls.from_tree(ast.Constant(value))
+
+    @classmethod
+    def list_of(cls, items: Iterable[Expression]) -> Expression:
+        return cls.from_tree(ast.List([item.tree for item in items], ast.Load()))
+
+    @cached_property
+    def literal(self) -> Any:
+        """The value, if it is known without running anything, or else NOT_LITERAL."""
+        return literal_of(self.tree)
+
+    @cached_property
+    def names(self) -> frozenset[str]:
+        return frozenset(node.id for node in ast.walk(self.tree) if isinstance(node, ast.Name))
+
+    def __str__(self) -> str:
+        return self.text
+
+
+def literal_of(tree: ast.expr) -> Any:
+    if isinstance(tree, ast.Constant):
+        return tree.value
+    if isinstance(tree, ast.Name | ast.Attribute | ast.Subscript | ast.Call):
+        return NOT_LITERAL
+    try:
+        return ast.literal_eval(tree)
+    except (ValueError, TypeError, OverflowError):
+        return NOT_LITERAL

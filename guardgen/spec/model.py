@@ -1,0 +1,115 @@
+"""A spec as frozen values. YAML, capture and the hosts all produce this and nothing else."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from inspect import _ParameterKind as ParameterKind
+
+from guardgen.errors import Position
+from guardgen.spec.checks import Check, Operand, Use, walk
+from guardgen.spec.expression import Expression
+
+__all__ = ["Frame", "Guard", "Import", "Node", "Parameter", "ParameterKind", "Spec"]
+
+
+@dataclass(frozen=True)
+class Guard:
+    """A source, and the checks that its value must pass."""
+
+    source: Expression
+    checks: tuple[Check, ...] = ()
+
+
+@dataclass(frozen=True)
+class Node:
+    """Guards, then `distinct`, then `where`, then the entries below. Without those, an entry."""
+
+    name: str | None = None
+    guards: tuple[Guard, ...] = ()
+    distinct: tuple[Expression, ...] = ()
+    where: tuple[Expression, ...] = ()
+    entries: tuple[Node, ...] | None = None
+    at: Position | None = field(default=None, compare=False, repr=False)
+
+    def walk(self) -> Iterator[Node]:
+        """This node and all below it, depth first."""
+        yield self
+        for child in self.entries or ():
+            yield from child.walk()
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    kind: ParameterKind = ParameterKind.POSITIONAL_OR_KEYWORD
+    default: Expression | None = None
+
+
+@dataclass(frozen=True)
+class Frame:
+    """One generated function."""
+
+    name: str
+    parameters: tuple[Parameter, ...]
+    root: Node
+
+    @cached_property
+    def entry_names(self) -> tuple[str, ...]:
+        entries = (node for node in self.root.walk() if node.entries is None)
+        return tuple(entry.name or f"entry_{number}" for number, entry in enumerate(entries))
+
+    @cached_property
+    def checks(self) -> tuple[Check, ...]:
+        """Every check in the frame, nested ones too."""
+        guards = (guard for node in self.root.walk() for guard in node.guards)
+        return tuple(check for guard in guards for check in walk(guard.checks))
+
+    def operands(self) -> Iterator[Operand]:
+        yield from (Operand(Use.VALUE, p.default) for p in self.parameters if p.default)
+        for check in self.checks:
+            yield from check.operands()
+
+    def expressions(self) -> Iterator[Expression]:
+        """Everything that a call may evaluate: sources, sizes and conditions."""
+        for node in self.root.walk():
+            yield from (guard.source for guard in node.guards)
+            yield from node.distinct
+            yield from node.where
+        for check in self.checks:
+            yield from check.expressions()
+
+
+@dataclass(frozen=True)
+class Import:
+    module: str
+    alias: str | None = None
+
+    @property
+    def name(self) -> str:
+        """The name that the import binds."""
+        return self.alias or self.module.partition(".")[0]
+
+    def __str__(self) -> str:
+        return f"{self.module} as {self.alias}" if self.alias else self.module
+
+
+@dataclass(frozen=True)
+class Spec:
+    """Frames, and the names that their expressions may use."""
+
+    frames: tuple[Frame, ...]
+    imports: tuple[Import, ...] = ()
+    externs: tuple[str, ...] = ()
+
+    @cached_property
+    def operands(self) -> tuple[Operand, ...]:
+        """Each distinct operand, in the order written."""
+        return tuple(dict.fromkeys(o for frame in self.frames for o in frame.operands()))
+
+    def dumps(self) -> str:
+        """YAML that loads back to an equal spec."""
+        from guardgen.spec.dump import dump  # which imports this module
+
+        return dump(self)
