@@ -1,0 +1,83 @@
+"""How strict equality takes a composite value apart. Overrides in subclasses are never run."""
+
+import collections
+import sys
+from typing import Any
+
+
+def splitter(value: Any) -> Any:
+    """The function that lists the parts of values like this one, or None for a leaf."""
+    kind = type(value)
+    if any(derives(kind, library, "Tensor") for library in ("torch", "paddle", "mindspore")):
+        raise TypeError("a tensor cannot be compared by value: use `is`, or an array check")
+    split = builtin_splitter(value)
+    if not hasattr(kind, "__dataclass_fields__"):
+        return split
+
+    import dataclasses
+
+    names = [field.name for field in dataclasses.fields(kind)]
+
+    def fields(other: Any) -> list[Any]:
+        found = [getattr(other, name, dataclasses.MISSING) for name in names]
+        if split:
+            found.append(set(split(other)) if issubclass(kind, set | frozenset) else split(other))
+        return found
+
+    return fields
+
+
+def builtin_splitter(value: Any) -> Any:
+    """As `splitter`, going by the built-in or NumPy type that the value derives from."""
+    kind: Any = type(value)
+    base: Any
+    for base in (tuple, list, set, frozenset, collections.deque):
+        if issubclass(kind, base):
+            return lambda other, base=base: [*base.__iter__(other)]
+    for base in (collections.OrderedDict, dict):
+        if issubclass(kind, base):
+            return lambda other, base=base: [part for pair in base.items(other) for part in pair]
+    if kind is slice or kind is range:
+        return lambda other: [other.start, other.stop, other.step]
+    if derives(kind, "numpy", "ndarray") or derives(kind, "numpy", "generic"):
+        shape = sys.modules["numpy"].asarray(value).shape
+        return lambda other: array_parts(other, shape)
+    if kind is not float and kind.__eq__ is float.__eq__:
+        return lambda other: [float.conjugate(other)]
+    if kind is not complex and kind.__eq__ is complex.__eq__:
+        return lambda other: [complex.conjugate(other).conjugate()]
+    if derives(kind, "decimal", "Decimal"):
+        return sys.modules["decimal"].Decimal.as_tuple
+    return None
+
+
+def derives(kind: type, module: str, name: str) -> bool:
+    """Whether the type derives from `module.name`. If the module is not loaded, it cannot."""
+    return issubclass(kind, getattr(sys.modules.get(module), name, ()))
+
+
+def array_parts(value: Any, shape: tuple[int, ...]) -> list[Any]:
+    """The dtype, shape and elements of a NumPy value; nothing if it has another shape."""
+    numpy = sys.modules["numpy"]
+    array = numpy.asarray(value)
+    if array.shape != shape:
+        return []
+    dtype, flat = array.dtype, array.reshape(-1)
+    if dtype.names is not None:  # the names can be changed in place, and padding is no element
+        elements = [array[name] for name in dtype.names]
+        dtype = repr(dtype)
+    elif dtype.kind == "c":
+        elements = [flat.real, flat.imag]
+    elif dtype.type is numpy.longdouble:  # padded, and wider than a Python float
+        elements = [numpy.format_float_scientific(number) for number in flat]
+    elif dtype.kind == "f" and flat.size > 1:
+        flat = flat.copy()
+        flat[numpy.isnan(flat)] = numpy.nan
+        elements = [flat.tobytes()]
+    elif dtype.kind in "biumMSU":
+        elements = [(flat.astype("u1") if dtype.kind == "b" else flat).tobytes()]
+    else:
+        elements = flat.tolist()
+    if derives(type(value), "numpy.ma", "MaskedArray"):
+        elements.append(numpy.ma.getmaskarray(value))
+    return [dtype, shape, *elements]
