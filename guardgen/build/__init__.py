@@ -1,0 +1,1 @@
+"""Turns generated text into files on disk and extensions in memory."""

@@ -1,0 +1,52 @@
+"""Extensions from C sources, compiled once per user."""
+
+import importlib.util
+from collections.abc import Callable
+from importlib.machinery import ExtensionFileLoader, ModuleSpec
+from pathlib import Path
+from types import ModuleType
+from typing import TypeVar
+
+from guardgen.build import store
+from guardgen.build.toolchain import recipe_for
+from guardgen.emit.sources import Sources
+from guardgen.errors import BuildError
+
+T = TypeVar("T")
+
+
+def load_extension(sources: Sources) -> ModuleType:
+    """A new instance of the module, which is not put in `sys.modules`.
+
+    What the module raises as it starts, from an import or an operand, comes through unchanged.
+    """
+
+    def create(path: Path) -> tuple[ExtensionFileLoader, ModuleType]:
+        loader = ExtensionFileLoader(sources.module, str(path))
+        spec = ModuleSpec(sources.module, loader, origin=str(path))
+        spec.has_location = True
+        return loader, importlib.util.module_from_spec(spec)
+
+    try:
+        loader, module = _fetch(sources, create)
+    except ImportError as error:
+        raise BuildError(f"could not load the compiled extension: {error}") from error
+    loader.exec_module(module)  # outside the cache's lock, since it runs the spec's imports
+    return module
+
+
+def compile_extension(sources: Sources) -> bytes:
+    """The contents of the extension's file. Nothing in it is run."""
+    return _fetch(sources, Path.read_bytes)
+
+
+def _fetch(sources: Sources, use: Callable[[Path], T]) -> T:
+    recipe = recipe_for(sources)
+
+    def make() -> bytes:
+        step = recipe.shared
+        return recipe.run(
+            store.fetch(step.key(), ".o", step.run, Path.read_bytes) if step else None
+        )
+
+    return store.fetch(recipe.key(), ".so", make, use)

@@ -1,0 +1,114 @@
+import shutil
+import sys
+import sysconfig
+
+import pytest
+
+from guardgen.build.cache import compile_extension, load_extension
+from guardgen.build.toolchain import mark_of, recipe_for
+from guardgen.errors import BuildError
+
+pytestmark = pytest.mark.usefixtures("cache")
+
+TORCH_READER = """\
+#include <Python.h>
+#include <c10/core/DeviceType.h>
+extern "C" long torch_answer() {
+    return sizeof(GG_TORCH_BUILD) - 1 + 100 * c10::DeviceTypeName(c10::kCPU).size();
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("compiler", "is_clang"), [("gcc", sys.platform == "darwin"), ("clang", 1)]
+)
+def test_cc_chooses_the_compiler(c_sources, monkeypatch, compiler, is_clang):
+    if not shutil.which(compiler):
+        pytest.skip(f"needs {compiler}")
+    monkeypatch.setenv("CC", f"{compiler} -Wall -Wextra -Werror")
+    prelude = "#ifndef __clang__\n#define __clang__ 0\n#endif"
+    assert load_extension(c_sources("__clang__", prelude=prelude)).answer == is_clang
+
+
+def test_cflags_are_split_like_a_shell_and_come_last(c_sources, monkeypatch):
+    monkeypatch.setenv("CFLAGS", "'-DSUM=(40 + 2)' -UNDEBUG")
+    sources = c_sources("SUM", prelude="#ifdef NDEBUG\n#error\n#endif")
+    assert load_extension(sources).answer == 42
+
+
+def test_ldflags_reach_the_linker(c_sources, monkeypatch):
+    monkeypatch.setenv("LDFLAGS", "-lno_such_library")
+    with pytest.raises(BuildError, match=r"(?s)could not link guards:.*no_such_library"):
+        load_extension(c_sources(1))
+
+
+def test_unbalanced_quote_in_flags(c_sources, monkeypatch):
+    monkeypatch.setenv("CFLAGS", "-DA='b")
+    with pytest.raises(BuildError, match="could not read CFLAGS"):
+        load_extension(c_sources(1))
+
+
+def test_failed_compile_gives_the_compilers_words(c_sources):
+    with pytest.raises(BuildError, match=r"(?s)compile guards\.c:.*guards\.c:6.*undeclared"):
+        load_extension(c_sources("nowhere"))
+
+
+def test_unloadable_extension(c_sources):
+    with pytest.raises(BuildError, match=r"could not load .*absent"):
+        load_extension(c_sources("absent", prelude="extern int absent;"))
+
+
+def test_output_is_reproducible_and_marked(c_sources):
+    sources = c_sources(1)
+    binary = compile_extension(sources)
+    assert binary == recipe_for(sources).run(None)
+    assert mark_of(sources).encode() in binary
+
+
+def test_numpy_headers(c_sources):
+    pytest.importorskip("numpy")
+    prelude = "#include <numpy/ndarraytypes.h>"
+    assert load_extension(c_sources("NPY_BOOL", prelude=prelude, libraries=["numpy"])).answer == 0
+
+
+def test_torch_reader_is_compiled_once_and_may_call_c10(c_sources, cache):
+    torch = pytest.importorskip("torch")
+    for extra in (0, 1):
+        sources = c_sources(
+            f"torch_answer() + {extra}",
+            prelude="long torch_answer(void);",
+            shared={"guardgen_torch.cpp": TORCH_READER},
+            libraries=["torch"],
+        )
+        assert load_extension(sources).answer == 300 + len(torch.__version__) + extra
+    assert (len(list(cache.glob("*/*.o"))), len(list(cache.glob("*/*.so")))) == (1, 2)
+
+
+def test_missing_compiler(c_sources, monkeypatch, tmp_path):
+    monkeypatch.setenv("CC", "no-such-cc -O1")
+    with pytest.raises(BuildError, match=r"(?s)CC names `no-such-cc`.*install gcc or clang"):
+        load_extension(c_sources(1))
+    monkeypatch.delenv("CC")
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(BuildError, match=r"(?s)needs a C compiler.*install gcc or clang"):
+        load_extension(c_sources(1))
+
+
+def test_cc_stands_in_for_the_compiler_that_built_python(c_sources, monkeypatch):
+    monkeypatch.delenv("CC", raising=False)
+    monkeypatch.setitem(sysconfig.get_config_vars(), "CC", "x86_64-elsewhere-gcc -pthread")
+    assert recipe_for(c_sources(1)).module.compiler.command == (shutil.which("cc"),)
+
+
+def test_missing_python_headers(c_sources, monkeypatch, tmp_path):
+    monkeypatch.setattr(sysconfig, "get_path", lambda name: str(tmp_path))
+    with pytest.raises(BuildError, match=r"(?s)needs Python\.h.*apt install python3\.\d+-dev"):
+        load_extension(c_sources(1))
+
+
+@pytest.mark.parametrize("library", ["numpy", "torch"])
+def test_missing_library(c_sources, monkeypatch, library):
+    monkeypatch.setitem(sys.modules, library, None)
+    sources = c_sources(1, shared={"guardgen_torch.cpp": ""}, libraries=[library])
+    with pytest.raises(BuildError, match=f"pip install {library}"):
+        load_extension(sources)
