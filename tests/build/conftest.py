@@ -1,3 +1,6 @@
+import resource
+from contextlib import contextmanager
+
 import pytest
 
 from guardgen.emit.sources import Sources
@@ -38,3 +41,19 @@ def cache(tmp_path, monkeypatch):
     """An empty build cache, which does not exist yet."""
     monkeypatch.setenv("GUARDGEN_CACHE_DIR", str(tmp_path / "cache"))
     return tmp_path / "cache"
+
+
+@pytest.fixture
+def disk_full():
+    """A context in which no file can grow past a few megabytes."""
+
+    @contextmanager
+    def limited():
+        before = resource.getrlimit(resource.RLIMIT_FSIZE)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (5 * 10**6, before[1]))
+        try:
+            yield
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, before)
+
+    return limited
