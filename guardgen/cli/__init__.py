@@ -1,0 +1,5 @@
+"""The `guardgen` command."""
+
+from guardgen.cli.app import main
+
+__all__ = ["main"]
