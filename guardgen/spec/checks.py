@@ -252,6 +252,9 @@ class AnyOf(Check):
         return tuple(check for option in self.options for check in option)
 
 
+ALL_OF = "all_of"
+"""The key of a list of groups of checks, which are read as if written in its place."""
+
 CHECKS: tuple[type[Check], ...] = (
     *(Type, IsInstance, Is, IsNot, Equals, In, Len, Keys, HasAttr, NoAttr),
     *(Contains, Lacks, Truthy, Repr, Each, AnyOf),

@@ -3,42 +3,20 @@
 from __future__ import annotations
 
 import ast
-import math
-import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Final
 
 from guardgen.errors import Position
-
-with warnings.catch_warnings():
-    warnings.simplefilter("ignore", DeprecationWarning)  # astor names old ast classes on import
-    import astor
+from guardgen.spec.printer import is_negative
+from guardgen.spec.printer import to_text as to_text
 
 NOT_LITERAL: Final = object()
 """`Expression.literal` of an expression that has to be evaluated."""
 
 VALUE: Final = "__value__"
 """The name that a continuation such as `.weight` starts from."""
-
-
-def to_text(tree: ast.expr) -> str:
-    """Print a tree on one line."""
-    if isinstance(tree, ast.Name):
-        return tree.id
-    text: str = astor.to_source(
-        ast.Expr(tree), pretty_source="".join, source_generator_class=_Printer
-    )
-    return text.strip()
-
-
-class _Printer(astor.SourceGenerator):  # type: ignore[misc]
-    def visit_Constant(self, node: ast.Constant) -> None:
-        if isinstance(node.value, str):
-            self.write(repr(node.value))  # astor would break long strings over lines
-        else:
-            super().visit_Constant(node)
 
 
 @dataclass(frozen=True)
@@ -59,12 +37,12 @@ class Expression:
         return cls.from_tree(ast.parse(text, mode="eval").body, at)
 
     @classmethod
-    def constant(cls, value: bool | float | str | bytes | None) -> Expression:
-        if type(value) in (int, float) and isinstance(value, int | float):
-            negative = value < 0 or (value == 0 and math.copysign(1, value) < 0)
-            if negative:  # astor prints a negative Constant without the parentheses it needs
-                return cls.from_tree(ast.UnaryOp(ast.USub(), ast.Constant(-value)))
-        return cls.from_tree(ast.Constant(value))
+    def constant(
+        cls, value: bool | float | str | bytes | None, at: Position | None = None
+    ) -> Expression:
+        if isinstance(value, int | float) and is_negative(value):  # as the parser would have it
+            return cls.from_tree(ast.UnaryOp(ast.USub(), ast.Constant(-value)), at)
+        return cls.from_tree(ast.Constant(value), at)
 
     @classmethod
     def list_of(cls, items: Iterable[Expression]) -> Expression:

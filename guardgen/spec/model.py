@@ -6,12 +6,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from inspect import _ParameterKind as ParameterKind
+from typing import Final
 
 from guardgen.errors import Position
 from guardgen.spec.checks import Check, Operand, Use, walk
 from guardgen.spec.expression import Expression
 
-__all__ = ["Frame", "Guard", "Import", "Node", "Parameter", "ParameterKind", "Spec"]
+__all__ = ["VERSION", "Frame", "Guard", "Import", "Node", "Parameter", "ParameterKind", "Spec"]
+
+VERSION: Final = 1
+"""The version of the spec format."""
 
 
 @dataclass(frozen=True)
@@ -102,6 +106,11 @@ class Spec:
     frames: tuple[Frame, ...]
     imports: tuple[Import, ...] = ()
     externs: tuple[str, ...] = ()
+
+    @cached_property
+    def global_names(self) -> tuple[str, ...]:
+        """The names that the imports and externs bind."""
+        return tuple(dict.fromkeys([*(i.name for i in self.imports), *self.externs]))
 
     @cached_property
     def operands(self) -> tuple[Operand, ...]:

@@ -1,0 +1,169 @@
+"""Write a spec as YAML that loads back to an equal one."""
+
+from __future__ import annotations
+
+import ast
+import math
+import re
+from collections.abc import Collection
+
+from guardgen.spec.arrays import Aligned, ArrayCheck, Device, Dtype
+from guardgen.spec.checks import (
+    ALL_OF,
+    Access,
+    AnyOf,
+    Check,
+    Each,
+    Equals,
+    FlagCheck,
+    ItemsCheck,
+    Len,
+    NamesCheck,
+    OperandCheck,
+    Repr,
+    SizesCheck,
+)
+from guardgen.spec.expression import NOT_LITERAL, Expression, literal_of, to_text
+from guardgen.spec.layout import Block, BlockList, Yaml, can_be_plain, lay_out, quoted
+from guardgen.spec.model import Frame, Guard, Node, Parameter, ParameterKind, Spec
+from guardgen.spec.read.data import NOT_FINITE
+from guardgen.spec.read.scalars import WORDS, yaml_value
+from guardgen.spec.read.scope import BUILTIN_TYPES
+
+_WORD = re.compile(r"[A-Za-z_]\w*", re.ASCII)
+_YAML_NUMBERS = {
+    to_text(ast.Constant(number)): text
+    for number, text in ((math.nan, ".nan"), (math.inf, ".inf"), (-math.inf, "-.inf"))
+}
+_STARS = {ParameterKind.VAR_POSITIONAL: "*", ParameterKind.VAR_KEYWORD: "**"}
+
+
+def dump(spec: Spec) -> str:
+    document = Block()
+    if spec.imports:
+        document["imports"] = [_text(str(module)) for module in spec.imports]
+    if spec.externs:
+        document["externs"] = [_text(name) for name in spec.externs]
+    shared = {*spec.externs, *(module.name for module in spec.imports)}
+    document["frames"] = Block({_text(frame.name): _frame(frame, shared) for frame in spec.frames})
+    return lay_out(document)
+
+
+def _frame(frame: Frame, shared: set[str]) -> Block:
+    taken = shared | BUILTIN_TYPES | {parameter.name for parameter in frame.parameters}
+    taken.update(name for expression in frame.expressions() for name in expression.names)
+    return Block(signature=_text(_signature(frame.parameters)), **_node(frame.root, taken))
+
+
+def _signature(parameters: tuple[Parameter, ...]) -> str:
+    parts = [
+        _STARS.get(p.kind, "") + p.name + (f"={p.default}" if p.default else "") for p in parameters
+    ]
+    kinds = [parameter.kind for parameter in parameters]
+    if ParameterKind.KEYWORD_ONLY in kinds and ParameterKind.VAR_POSITIONAL not in kinds:
+        parts.insert(kinds.index(ParameterKind.KEYWORD_ONLY), "*")
+    if count := kinds.count(ParameterKind.POSITIONAL_ONLY):
+        parts.insert(count, "/")
+    return f"({', '.join(parts)})"
+
+
+def _node(node: Node, taken: Collection[str]) -> Block:
+    """`taken` holds the names that a string needs quotes to be told from."""
+    fields = Block()
+    if node.name:
+        fields["name"] = _text(node.name)
+    if node.guards:
+        fields["guards"] = _guards(node.guards, taken)
+    if node.distinct:
+        fields["distinct"] = [_python(source.text) for source in node.distinct]
+    if node.where:
+        fields["where"] = BlockList(_python(condition.text) for condition in node.where)
+    if node.entries is not None:
+        fields["entries"] = BlockList([_node(child, taken) for child in node.entries])
+    return fields
+
+
+def _guards(guards: tuple[Guard, ...], taken: Collection[str]) -> Block:
+    block = Block()
+    for guard in guards:
+        key, padding = _python(guard.source.text), ""
+        while key in block:  # keys cannot repeat, so `x` comes again as `(x)`, then `(x )`
+            key, padding = _python(f"({guard.source}{padding})"), padding + " "
+        block[key] = _checks(guard.checks, taken)
+    return block
+
+
+def _checks(checks: tuple[Check, ...], taken: Collection[str]) -> Yaml:
+    groups: list[dict[str, Yaml]] = [{}]
+    for check in checks:
+        key = _text(check.suffix) if isinstance(check, Access) else check.key
+        if key in groups[-1]:
+            groups.append({})
+        groups[-1][key] = _operand(check, taken)
+    if len(groups) > 1:
+        return Block({ALL_OF: BlockList(groups)})
+    return Block(groups[0]) if any(isinstance(check, Access) for check in checks) else groups[0]
+
+
+def _operand(check: Check, taken: Collection[str]) -> Yaml:
+    match check:
+        case Equals():
+            return _data(check.operand.tree, taken)
+        case OperandCheck():
+            return _python(check.operand.text)
+        case ItemsCheck():
+            return [_data(item.tree, taken) for item in check.items]
+        case Dtype(names=(name,)):
+            return _text(name)
+        case NamesCheck():
+            return [name if _WORD.fullmatch(name) else quoted(name) for name in check.names]
+        case FlagCheck():
+            return "true" if check.expected else "false"
+        case SizesCheck():
+            return [_python(size.text) for size in check.sizes]
+        case Len():
+            return _python(check.size.text)
+        case Repr():
+            return quoted(check.text)
+        case Device():
+            return str(check)
+        case Aligned():
+            return str(check.multiple)
+        case AnyOf():
+            return [_checks(option, taken) for option in check.options]
+        case Access() | Each() | ArrayCheck():
+            return _checks(check.nested(), taken)
+    raise TypeError(f"{check!r} has no spelling in YAML")
+
+
+def _data(tree: ast.expr, taken: Collection[str]) -> Yaml:
+    if isinstance(tree, ast.List):
+        return [_data(item, taken) for item in tree.elts]
+    if isinstance(tree, ast.Dict):
+        keys = [key for key in tree.keys if isinstance(key, ast.Constant)]
+        if len({key.value for key in keys if key.value == key.value}) == len(tree.keys):
+            pairs = zip(keys, tree.values, strict=True)
+            return {_datum(key, taken): _data(value, taken) for key, value in pairs}
+    return _datum(tree, taken)
+
+
+def _datum(tree: ast.expr, taken: Collection[str]) -> str:
+    text, literal = to_text(tree), literal_of(tree)
+    if isinstance(literal, str) and not re.search("[\ud800-\udfff]", literal):
+        means_more = literal in taken or literal in WORDS or NOT_FINITE.fullmatch(literal)
+        return literal if _WORD.fullmatch(literal) and not means_more else quoted(literal)
+    if text in _YAML_NUMBERS:
+        return _YAML_NUMBERS[text]
+    spelled = _python(text)
+    return spelled if literal is not NOT_LITERAL and spelled == text else f"!py {spelled}"
+
+
+def _python(text: str) -> str:
+    """An expression, in quotes where YAML would make something else of it."""
+    constant = yaml_value(text)
+    is_kept = constant is NOT_LITERAL or Expression.constant(constant).text == text
+    return text if is_kept and can_be_plain(text) else quoted(text)
+
+
+def _text(text: str) -> str:
+    return text if can_be_plain(text) and text not in WORDS else quoted(text)

@@ -1,0 +1,178 @@
+"""Read a mapping of checks."""
+
+from __future__ import annotations
+
+import ast
+from typing import Any, Final
+
+from guardgen.spec import limits
+from guardgen.spec.arrays import ARRAY_CHECKS, Aligned, ArrayCheck, Device, Dtype, Strides
+from guardgen.spec.checks import (
+    ALL_OF,
+    CHECKS,
+    Access,
+    AnyOf,
+    Check,
+    Each,
+    Equals,
+    FlagCheck,
+    IsInstance,
+    ItemsCheck,
+    Len,
+    NamesCheck,
+    OperandCheck,
+    Repr,
+    SizesCheck,
+    Type,
+)
+from guardgen.spec.expression import NOT_LITERAL, Expression
+from guardgen.spec.read.data import read_data, read_data_list
+from guardgen.spec.read.expressions import read_operand, read_path
+from guardgen.spec.read.fields import read_alignment, read_device, read_dtypes
+from guardgen.spec.read.reader import (
+    Refusal,
+    closest,
+    items_of,
+    mismatch,
+    one_or_more,
+    quote,
+    suggest,
+    text_of,
+)
+from guardgen.spec.read.scalars import read_flag
+from guardgen.spec.read.scope import Scope
+from guardgen.spec.read.sizes import read_length, read_sizes
+from guardgen.spec.read.syntax import identifier
+from guardgen.spec.read.values import Scalar, Sequence, Value
+
+Library = type[ArrayCheck] | None
+"""The array check whose fields are being read, if any."""
+
+_KINDS: Final[dict[Library, dict[str, type[Check]]]] = {
+    None: {kind.key: kind for kind in (*CHECKS, *ARRAY_CHECKS)},
+    **{library: {kind.key: kind for kind in library.allowed} for library in ARRAY_CHECKS},
+}
+_FIELDS = {kind.key for library in ARRAY_CHECKS for kind in library.allowed}
+_UNSUPPORTED = ("paddle", "mindspore", "mesh", "placements")
+_SYNONYMS = {"eq": "equals", "==": "equals", "value": "equals", "length": "len", "one_of": "in"}
+_DISPLAYS = ast.Tuple | ast.List | ast.Set | ast.Dict
+
+
+def read_checks(
+    value: Value, scope: Scope, depth: int = 0, library: Library = None
+) -> tuple[Check, ...]:
+    if depth > limits.CHECK_DEPTH:
+        raise Refusal(f"checks are nested more than {limits.CHECK_DEPTH} deep")
+    reader, kinds = scope.reader, _KINDS[library]
+    if library:
+        pairs = reader.pairs(value, "array fields", "write {dtype: float32}, or {} for any array")
+    else:
+        pairs = reader.pairs(value, "checks", "write {type: int}, or {} if it only has to be read")
+    checks: list[Check] = []
+    for key, item in pairs:
+        if kind := kinds.get(key.text):
+            if arguments := reader.attempt(_arguments, item, kind, scope, depth, library):
+                checks.append(kind(*arguments, at=reader.position(key)))
+        elif key.text == ALL_OF:
+            for group in reader.attempt(_groups, item, scope, depth, library) or ():
+                checks += group
+        elif key.text.startswith((".", "[")) and not library:
+            path = reader.attempt(read_path, key, scope)
+            nested = reader.attempt(read_checks, item, scope, depth + 1)
+            if path and nested is not None:
+                checks.append(Access(path, nested, at=path.at))
+        else:
+            reader.refuse(key, _unknown(key.text, library))
+            reader.skip(item)
+    return tuple(checks)
+
+
+def _arguments(
+    value: Value, kind: type[Check], scope: Scope, depth: int, library: Library
+) -> tuple[Any, ...]:
+    """What to construct a check from."""
+    if kind is Equals:
+        return (read_data(value, scope),)
+    if issubclass(kind, OperandCheck):
+        return (_object(value, kind, scope),)
+    if issubclass(kind, ItemsCheck):
+        return (read_data_list(value, scope),)
+    if issubclass(kind, FlagCheck):
+        return (read_flag(value),)
+    if issubclass(kind, SizesCheck):
+        return (read_sizes(value, scope, signed=kind is Strides),)
+    if issubclass(kind, ArrayCheck):
+        return (read_checks(value, scope, depth + 1, kind),)
+    if kind is Len:
+        return (read_length(value, scope),)
+    if kind is Repr:
+        return (text_of(value, "a string", "put the text in quotes"),)
+    if kind is Each:
+        with scope.inside(kind.key):
+            return (read_checks(value, scope, depth + 1),)
+    if kind is AnyOf:
+        with scope.inside(kind.key):
+            return (_groups(value, scope, depth, None),)
+    if library and kind is Dtype:
+        return (read_dtypes(value, scope, library.key),)
+    if library and kind is Device:
+        return read_device(value, library.key)
+    if kind is Aligned:
+        return (read_alignment(value, scope),)
+    assert issubclass(kind, NamesCheck), kind
+    return (scope.reader.each(_attribute, one_or_more(value, "attribute names")),)
+
+
+def _groups(
+    value: Value, scope: Scope, depth: int, library: Library
+) -> tuple[tuple[Check, ...], ...]:
+    return scope.reader.each(read_checks, items_of(value, "checks"), scope, depth + 1, library)
+
+
+def _attribute(value: Value) -> str:
+    name = text_of(value, "an attribute name")
+    is_quoted = isinstance(value, Scalar) and value.style
+    return (
+        name
+        if is_quoted or (name.isidentifier() and name.isascii())
+        else (identifier(name, "an attribute"))
+    )
+
+
+def _object(value: Value, kind: type[OperandCheck], scope: Scope) -> Expression:
+    """The operand of a check on identity or on class, unless it can never be such a thing."""
+    several = "for one of several classes, write `isinstance: (int, str)` on a line of its own"
+    if isinstance(value, Sequence) and kind in (Type, IsInstance):
+        raise mismatch(value, "a class", several)
+    operand = read_operand(value, scope)
+    is_display = isinstance(operand.tree, _DISPLAYS)
+    if operand.literal is NOT_LITERAL and not is_display:
+        return operand
+    if kind in (Type, IsInstance):
+        if kind is IsInstance and isinstance(operand.tree, ast.Tuple):
+            return operand
+        hint = "write `is: None`" if operand.literal is None else "name the class, as in `int`"
+        raise Refusal(f"{quote(operand.text)} is not a class", several if is_display else hint)
+    if not any(operand.literal is singleton for singleton in (None, True, False, ...)):
+        hint = "compare its value with `equals`" if kind.key == "is" else "use `!=` in `where`"
+        raise Refusal(f"{quote(operand.text)} has no identity for `{kind.key}` to compare", hint)
+    return operand
+
+
+def _unknown(key: str, library: Library) -> Refusal:
+    if key in _UNSUPPORTED:
+        return Refusal(f"`{key}` is not supported")
+    known = _KINDS[library]
+    if library:
+        hint = suggest(key, known)
+        if key in _KINDS[None] or key.startswith((".", "[")):
+            hint = f"put it beside `{library.key}`, not inside"
+        return Refusal(f"`{library.key}` has no field {quote(key)}", hint)
+    hint = suggest(_SYNONYMS.get(key, key), known)
+    if key in _FIELDS:
+        hint = "it is a field of `numpy`, `torch` or `array`: put it inside one"
+    elif key in ("guards", "distinct", "where", "entries"):
+        hint = "it belongs to the node, beside `guards`: check the indentation"
+    elif key.isidentifier() and not closest(_SYNONYMS.get(key, key), known):
+        hint = f"write `.{key}` for an attribute; otherwise {hint}"
+    return Refusal(f"unknown check {quote(key)}", hint)

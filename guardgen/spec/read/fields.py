@@ -1,0 +1,61 @@
+"""Read the array fields whose meaning depends on the library."""
+
+from __future__ import annotations
+
+import re
+
+from guardgen.spec.read.expressions import read_unresolved
+from guardgen.spec.read.reader import Refusal, mismatch, one_or_more, quote, suggest, text_of
+from guardgen.spec.read.scope import Scope
+from guardgen.spec.read.values import Value
+from guardgen.spec.vocabulary import DEVICES, DTYPES, Vocabulary
+
+_DEVICE = re.compile(r"([^\W\d]+)(?::([0-9]{1,3}))?")
+
+
+def read_dtypes(value: Value, scope: Scope, library: str) -> tuple[str, ...]:
+    items = one_or_more(value, "dtype names")
+    if not items:
+        raise Refusal("no array has one of no dtypes", "name one, or leave `dtype` out for any")
+    return scope.reader.each(_dtype, items, library)
+
+
+def _dtype(value: Value, library: str) -> str:
+    name = text_of(value, "a dtype name", "write the name alone, as in `float32`")
+    last_part = name.rpartition(".")[2]
+    if "," in name:
+        raise mismatch(value, "a dtype name", f"list several as [{name}]")
+    if library not in DTYPES:
+        if last_part != name:
+            message = f"only the last dotted part of a dtype is compared, not {quote(name)}"
+            raise Refusal(message, f"write `{last_part}`")
+    elif name not in DTYPES[library]:
+        hint = _spelling(last_part.lstrip("<=|"), DTYPES[library])
+        raise Refusal(f"{quote(name)} is not {library}'s name for a dtype", hint)
+    return name
+
+
+def read_device(value: Value, library: str) -> tuple[str, int | None]:
+    hint = "write `cpu`, `cuda:0`, or `cuda` for any index"
+    found = _DEVICE.fullmatch(text_of(value, "a device", hint))
+    if not found:
+        raise mismatch(value, "a device", hint)
+    kind, index = found.groups()
+    if kind not in DEVICES[library]:
+        raise Refusal(f"{library} has no device {quote(kind)}", _spelling(kind, DEVICES[library]))
+    if index and kind in ("cpu", "meta"):
+        raise Refusal(f"the device `{kind}` has no index", f"write `{kind}`")
+    return kind, int(index) if index else None
+
+
+def read_alignment(value: Value, scope: Scope) -> int:
+    expected = "a positive int below 2**63"
+    multiple = read_unresolved(value, scope, expected)[0].literal
+    if type(multiple) is not int or not 0 < multiple < 2**63:
+        raise mismatch(value, expected, "write the number of bytes, as in `aligned: 16`")
+    return multiple
+
+
+def _spelling(name: str, vocabulary: Vocabulary) -> str:
+    canonical = name if name in vocabulary else vocabulary.aliases.get(name.lower())
+    return f"write `{canonical}`" if canonical else suggest(name, vocabulary.names)

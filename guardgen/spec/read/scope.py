@@ -1,0 +1,139 @@
+"""The names that a frame may use, and the symbols that it binds along each path."""
+
+from __future__ import annotations
+
+import builtins
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Final
+
+from guardgen.spec.expression import Expression
+from guardgen.spec.read.reader import Reader, Refusal, closest, quote
+from guardgen.spec.read.values import Value
+
+_INTERACTIVE = {"copyright", "credits", "exit", "help", "license", "quit"}  # added by `site`
+BUILTINS: Final = frozenset(n for n in vars(builtins) if n[0] != "_" and n not in _INTERACTIVE)
+BUILTIN_TYPES: Final = frozenset(n for n in BUILTINS if isinstance(getattr(builtins, n), type))
+
+IMPORT: Final = "an import"
+EXTERN: Final = "an extern"
+PARAMETER: Final = "a parameter"
+SYMBOL: Final = "a symbol"
+
+_PYTHON_SPELLING = {
+    **{"true": "True", "false": "False", "null": "None", "none": "None"},
+    **{"nan": 'float("nan")', "inf": 'float("inf")', "nonetype": "type(None)"},
+}
+
+
+class Scope:
+    """What is known at the point of a frame that is being read."""
+
+    def __init__(self, reader: Reader, declared: dict[str, str]) -> None:
+        self.reader = reader
+        self.declared = dict(declared)  # each import, extern and parameter, with its kind
+        self.knows_parameters = True
+        self.parsed: dict[str, tuple[Expression, list[str]]] = {}
+        self._bound: set[str] = set()
+        self._inside = ""  # the check that keeps sizes from binding
+        self._sightings: dict[str, list[Value]] = {}
+        self._unknown: list[tuple[str, Value]] = []
+        self._strings: list[tuple[Value, str, list[str]]] = []
+
+    def kind(self, name: str) -> str | None:
+        """What a name is here, unless it is a builtin or unknown."""
+        return SYMBOL if name in self._bound else self.declared.get(name)
+
+    @contextmanager
+    def branch(self) -> Iterator[None]:
+        """Forget afterwards the symbols that a node binds."""
+        before = set(self._bound)
+        try:
+            yield
+        finally:
+            self._bound = before
+
+    @contextmanager
+    def inside(self, check: str) -> Iterator[None]:
+        """Read checks that may run any number of times, and so cannot bind."""
+        before, self._inside = self._inside, check
+        try:
+            yield
+        finally:
+            self._inside = before
+
+    def use(self, names: Iterable[str], value: Value) -> None:
+        """Resolve the names of something that is evaluated on every call."""
+        for name in names:
+            if name in self._bound:
+                self._sightings[name].append(value)
+            elif name not in self.declared and name not in BUILTINS:
+                self._unknown.append((name, value))
+
+    def use_in_operand(self, names: list[str], value: Value) -> None:
+        """Resolve the names of something that is evaluated once, before any call."""
+        self.use(names, value)
+        for name in names:
+            if (kind := self.kind(name)) in (PARAMETER, SYMBOL):
+                message = f"`{name}` is {kind}, which an operand or a default cannot use"
+                hint = "these are evaluated once, before any call: compare in `where` instead"
+                self.reader.refuse(value, Refusal(message, hint, name))
+
+    def bind(self, name: str, value: Value) -> None:
+        if self._inside and name not in self.reader.unread and self.knows_parameters:
+            message = f"the symbol `{name}` cannot be bound inside `{self._inside}`"
+            self.reader.refuse(
+                value, Refusal(message, "bind it earlier, or write `_` for any size")
+            )
+            self.reader.skip(value)
+        self._bound.add(name)
+        self._sightings.setdefault(name, []).append(value)
+
+    def expect_string(self, value: Value, text: str, names: list[str]) -> None:
+        """Note unquoted data that is a string, unless all these names prove to mean something."""
+        self._strings.append((value, text, names))
+
+    def finish(self) -> None:
+        """Report what can only be judged once the whole frame is read."""
+        kinds = dict.fromkeys(self._sightings, SYMBOL) | self.declared
+        for value, text, names in self._strings:
+            kind = kinds.get(names[0], "a builtin type" if names[0] in BUILTIN_TYPES else None)
+            if kind and all(name in kinds for name in names[1:]):
+                self.reader.refuse(value, _string_or_name(text, names[0], kind))
+                self.reader.skip(value)
+        if not self.knows_parameters:
+            return
+        excused = set(self.reader.unread)
+        for name, value in self._unknown:
+            if name not in self.reader.unread:
+                meant = name if name in kinds else closest(name, kinds) or closest(name, BUILTINS)
+                self.reader.refuse(value, _unknown_name(name, meant))
+                excused.add(meant or name)
+        for name, (value, *others) in self._sightings.items():
+            if not others and not name.startswith("_") and name not in excused:
+                self.reader.refuse(value, _lone_symbol(name, kinds))
+
+
+def _string_or_name(text: str, name: str, kind: str) -> Refusal:
+    other = f"`!py {text}` for the value"
+    if kind in (PARAMETER, SYMBOL):
+        other = "compare in `where`"
+    message = f"{quote(text)} would be a string, but `{name}` is {kind}"
+    return Refusal(message, f'write "{text}" for the string, or {other}')
+
+
+def _unknown_name(name: str, meant: str | None) -> Refusal:
+    if meant == name:
+        hint = "a symbol is known after the size that binds it, in that node and those below"
+        return Refusal(f"the symbol `{name}` is not bound here", hint, name)
+    hint = "add it to the signature, `imports` or `externs`; a string needs Python's quotes"
+    if meant := _PYTHON_SPELLING.get(name.lower(), meant):
+        hint = f"did you mean `{meant}`?"
+    return Refusal(f"unknown name `{name}`", hint, name)
+
+
+def _lone_symbol(name: str, known: Iterable[str]) -> Refusal:
+    hint = f"write `_` or `_{name}` for any size"
+    if meant := closest(name, set(known) - {name}):
+        hint = f"did you mean `{meant}`? If not, {hint}"
+    return Refusal(f"the symbol `{name}` appears only once, so it checks nothing", hint)
