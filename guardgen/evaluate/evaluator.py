@@ -1,0 +1,81 @@
+"""A frame, evaluated from top to bottom."""
+
+import inspect
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from guardgen.evaluate.checks import Checker
+from guardgen.evaluate.claims import Claim, Differs, Holds, Miss, Readable, miss_of
+from guardgen.evaluate.operands import Operands
+from guardgen.evaluate.scope import Scope, Subject
+from guardgen.spec.checks import Operand, Use
+from guardgen.spec.expression import Expression
+from guardgen.spec.model import Frame, Node
+
+
+class Evaluator:
+    """Called like the frame's generated function, and gives the answer that one must give."""
+
+    def __init__(self, frame: Frame, operands: Operands) -> None:
+        self._root, self._names = frame.root, operands.names
+        self._checker, self._bind = Checker(operands), _binder(frame, operands)
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> int | None:
+        return self.trace(*args, **kwargs)[0]
+
+    def trace(self, /, *args: Any, **kwargs: Any) -> tuple[int | None, list[Miss]]:
+        """The first entry that holds, and why each one before it does not."""
+        scope = Scope(self._names | self._bind(*args, **kwargs))
+        misses: list[Miss] = []
+        for miss in self._outcomes(self._root, scope, None):
+            if miss is None:
+                return len(misses), misses
+            misses.append(miss)
+        return None, misses
+
+    def _outcomes(self, node: Node, scope: Scope, above: Miss | None) -> Iterator[Miss | None]:
+        """For each entry, as it is asked for: its miss, or None if it holds."""
+        miss = above or miss_of(self._run, node, scope)
+        if node.entries is None:
+            yield miss
+        for child in node.entries or ():
+            yield from self._outcomes(child, scope.below(), miss)
+
+    def _run(self, node: Node, scope: Scope) -> None:
+        for guard in node.guards:
+            self._checker.run(scope, _read(scope, guard.source), guard.checks)
+        seen: dict[int, Subject] = {}
+        subjects = [_read(scope, source) for source in node.distinct]
+        for source, subject in zip(node.distinct, subjects, strict=True):
+            first = seen.setdefault(id(subject.value), subject)
+            claim = Claim(source.tree, Differs(first.source, at=source.at))
+            claim.require(first is subject, subject.value)
+        for condition in node.where:
+            with Claim(condition.tree, Holds(at=condition.at)) as claim:
+                holds = scope.value(condition.tree)
+                claim.require(holds, list(scope.inputs(condition.tree)))
+
+
+def _read(scope: Scope, source: Expression) -> Subject:
+    with Claim(source.tree, Readable(at=source.at)):
+        return Subject(source.tree, scope.value(source.tree))
+
+
+def _binder(frame: Frame, operands: Operands) -> Callable[..., dict[str, Any]]:
+    """A function of the frame's signature that gives its arguments by name. Python binds them."""
+    empty = inspect.Parameter.empty
+    signature = inspect.Signature(
+        [
+            inspect.Parameter(p.name, p.kind, default=0 if p.default else empty)
+            for p in frame.parameters
+        ]
+    )
+    by_name = ", ".join(f"{p.name!r}: {p.name}" for p in frame.parameters)
+    bind: Callable[..., dict[str, Any]] = eval(f"lambda {str(signature)[1:-1]}: {{{by_name}}}", {})
+    defaults = {
+        p.name: operands[Operand(Use.VALUE, p.default)] for p in frame.parameters if p.default
+    }
+    bind.__kwdefaults__ = {name: defaults.pop(name) for name in bind.__kwdefaults__ or ()}
+    bind.__defaults__ = tuple(defaults.values())
+    bind.__qualname__ = frame.name
+    return bind
