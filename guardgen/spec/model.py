@@ -9,13 +9,26 @@ from inspect import _ParameterKind as ParameterKind
 from typing import Final
 
 from guardgen.errors import Position
+from guardgen.spec.arrays import Numpy, Torch
 from guardgen.spec.checks import Check, Operand, Use, walk
 from guardgen.spec.expression import Expression
 
-__all__ = ["VERSION", "Frame", "Guard", "Import", "Node", "Parameter", "ParameterKind", "Spec"]
+__all__ = [
+    "NODE_KEYS",
+    "VERSION",
+    "Frame",
+    "Guard",
+    "Import",
+    "Node",
+    "Parameter",
+    "ParameterKind",
+    "Spec",
+]
 
 VERSION: Final = 1
 """The version of the spec format."""
+
+NODE_KEYS: Final = ("name", "guards", "distinct", "where", "entries")
 
 
 @dataclass(frozen=True)
@@ -111,6 +124,12 @@ class Spec:
     def global_names(self) -> tuple[str, ...]:
         """The names that the imports and externs bind."""
         return tuple(dict.fromkeys([*(i.name for i in self.imports), *self.externs]))
+
+    @cached_property
+    def libraries(self) -> frozenset[str]:
+        """The array libraries that the checks name."""
+        checks = (check for frame in self.frames for check in frame.checks)
+        return frozenset(check.key for check in checks if isinstance(check, Numpy | Torch))
 
     @cached_property
     def operands(self) -> tuple[Operand, ...]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 from typing import Any, Final
 
 from guardgen.spec import limits
@@ -25,15 +24,15 @@ from guardgen.spec.checks import (
     SizesCheck,
     Type,
 )
-from guardgen.spec.expression import NOT_LITERAL, Expression
+from guardgen.spec.model import NODE_KEYS
 from guardgen.spec.read.data import read_data, read_data_list
-from guardgen.spec.read.expressions import read_operand, read_path
+from guardgen.spec.read.expressions import read_path
 from guardgen.spec.read.fields import read_alignment, read_device, read_dtypes
+from guardgen.spec.read.objects import read_class, read_object
 from guardgen.spec.read.reader import (
     Refusal,
     closest,
     items_of,
-    mismatch,
     one_or_more,
     quote,
     suggest,
@@ -43,7 +42,7 @@ from guardgen.spec.read.scalars import read_flag
 from guardgen.spec.read.scope import Scope
 from guardgen.spec.read.sizes import read_length, read_sizes
 from guardgen.spec.read.syntax import identifier
-from guardgen.spec.read.values import Scalar, Sequence, Value
+from guardgen.spec.read.values import Scalar, Value
 
 Library = type[ArrayCheck] | None
 """The array check whose fields are being read, if any."""
@@ -55,7 +54,6 @@ _KINDS: Final[dict[Library, dict[str, type[Check]]]] = {
 _FIELDS = {kind.key for library in ARRAY_CHECKS for kind in library.allowed}
 _UNSUPPORTED = ("paddle", "mindspore", "mesh", "placements")
 _SYNONYMS = {"eq": "equals", "==": "equals", "value": "equals", "length": "len", "one_of": "in"}
-_DISPLAYS = ast.Tuple | ast.List | ast.Set | ast.Dict
 
 
 def read_checks(
@@ -93,8 +91,10 @@ def _arguments(
     """What to construct a check from."""
     if kind is Equals:
         return (read_data(value, scope),)
+    if kind in (Type, IsInstance):
+        return (read_class(value, scope, exact=kind is Type),)
     if issubclass(kind, OperandCheck):
-        return (_object(value, kind, scope),)
+        return (read_object(value, scope, kind.key),)
     if issubclass(kind, ItemsCheck):
         return (read_data_list(value, scope),)
     if issubclass(kind, FlagCheck):
@@ -131,32 +131,9 @@ def _groups(
 
 def _attribute(value: Value) -> str:
     name = text_of(value, "an attribute name")
-    is_quoted = isinstance(value, Scalar) and value.style
-    return (
-        name
-        if is_quoted or (name.isidentifier() and name.isascii())
-        else (identifier(name, "an attribute"))
-    )
-
-
-def _object(value: Value, kind: type[OperandCheck], scope: Scope) -> Expression:
-    """The operand of a check on identity or on class, unless it can never be such a thing."""
-    several = "for one of several classes, write `isinstance: (int, str)` on a line of its own"
-    if isinstance(value, Sequence) and kind in (Type, IsInstance):
-        raise mismatch(value, "a class", several)
-    operand = read_operand(value, scope)
-    is_display = isinstance(operand.tree, _DISPLAYS)
-    if operand.literal is NOT_LITERAL and not is_display:
-        return operand
-    if kind in (Type, IsInstance):
-        if kind is IsInstance and isinstance(operand.tree, ast.Tuple):
-            return operand
-        hint = "write `is: None`" if operand.literal is None else "name the class, as in `int`"
-        raise Refusal(f"{quote(operand.text)} is not a class", several if is_display else hint)
-    if not any(operand.literal is singleton for singleton in (None, True, False, ...)):
-        hint = "compare its value with `equals`" if kind.key == "is" else "use `!=` in `where`"
-        raise Refusal(f"{quote(operand.text)} has no identity for `{kind.key}` to compare", hint)
-    return operand
+    if (isinstance(value, Scalar) and value.style) or (name.isascii() and name.isidentifier()):
+        return name
+    return identifier(name, "an attribute")
 
 
 def _unknown(key: str, library: Library) -> Refusal:
@@ -171,7 +148,7 @@ def _unknown(key: str, library: Library) -> Refusal:
     hint = suggest(_SYNONYMS.get(key, key), known)
     if key in _FIELDS:
         hint = "it is a field of `numpy`, `torch` or `array`: put it inside one"
-    elif key in ("guards", "distinct", "where", "entries"):
+    elif key in NODE_KEYS[1:]:
         hint = "it belongs to the node, beside `guards`: check the indentation"
     elif key.isidentifier() and not closest(_SYNONYMS.get(key, key), known):
         hint = f"write `.{key}` for an attribute; otherwise {hint}"

@@ -19,6 +19,8 @@ def read_unresolved(value: Value, scope: Scope, expected: str) -> tuple[Expressi
         raise mismatch(value, expected, f"YAML takes {sign} for its own: put Python in quotes")
     if not value.text.strip():
         raise Refusal(f"expected {expected}, found nothing")
+    if value.style in ("|", ">") and value.text.startswith("- "):
+        raise Refusal("this list is inside a block of text", f"remove the `{value.style}`")
     if value.is_plain and (constant := yaml_value(value.text)) is not NOT_LITERAL:
         if value.text in WORDS and (kind := scope.kind(value.text)):
             hint = f'write "{value.text}" for the name, or `{constant}` for the constant'

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Final
-
 from guardgen.spec import limits
 from guardgen.spec.expression import Expression
-from guardgen.spec.model import Frame, Guard, Node
+from guardgen.spec.model import NODE_KEYS, Frame, Guard, Node
 from guardgen.spec.read.checks import read_checks
 from guardgen.spec.read.expressions import read_listed, read_source
 from guardgen.spec.read.reader import (
@@ -19,12 +17,9 @@ from guardgen.spec.read.reader import (
     quote,
     text_of,
 )
-from guardgen.spec.read.scalars import WORDS
 from guardgen.spec.read.scope import Scope
 from guardgen.spec.read.signature import SIGNATURE_HINT, read_signature
 from guardgen.spec.read.values import Scalar, Value, is_empty
-
-NODE_KEYS: Final = ("name", "guards", "distinct", "where", "entries")
 
 
 def read_frame(value: Value, key: Scalar, name: str, scope: Scope) -> Frame:
@@ -103,11 +98,6 @@ def _name(value: Value) -> str:
     name = text_of(value, "a name", "write one, or leave `name` out")
     if not name:
         raise Refusal("a name cannot be empty", "write one, or leave `name` out")
-    if (
-        isinstance(value, Scalar)
-        and value.is_plain
-        and name != "None"
-        and WORDS.get(name, 0) is None
-    ):
+    if name in ("null", "~") and isinstance(value, Scalar) and value.is_plain:
         raise mismatch(value, "a name", "leave `name` out, or put it in quotes")
     return name

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import re
+from itertools import pairwise
 
+from guardgen.spec.read.reader import quote
+from guardgen.spec.read.syntax import without_strings
 from guardgen.spec.read.values import Flawed, Scalar, Value, is_empty
 
-_STRING = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'""")
 _OPENING = re.compile(r"""[("']""")
+_THOUSANDS = re.compile("0[0-9]{2}")
 _BLOCK_STYLE = "write it on a line of its own, outside {...} and [...]"
 
 # Something in YAML's complaint, something in the line, and the likely cure. The first to fit wins.
@@ -58,15 +61,36 @@ def several_lines(scalar: Scalar) -> Flawed:
 
 
 def cut_at_comma(collection: Value, parts: list[Value]) -> Flawed | None:
-    """Notice `[(1, 2)]`, which is a list of the two halves `(1` and `2)`."""
-    for part in parts[:-1]:
-        if isinstance(part, Scalar) and not part.style and _OPENING.search(part.text):
-            rest = _STRING.sub("", part.text)
-            if rest.count("(") > rest.count(")") or "'" in rest or '"' in rest:
-                message = f"YAML ends this value at the comma, which leaves `{part.text}`"
-                hint = f'{_BLOCK_STYLE}, or quote it: "f(a, b)" or, for data, !py "(1, 2)"'
-                return Flawed(part.mark, message, hint, collection)
+    """Notice `[(1, 2)]`, which is a list of the two halves `(1` and `2)`, and `[1,024]`."""
+    for part, following in pairwise(parts):
+        if not isinstance(part, Scalar) or part.style:
+            continue
+        if _is_unfinished(part.text):
+            hint = f'{_BLOCK_STYLE}, or quote it: "f(a, b)" or, for data, !py "(1, 2)"'
+        elif _is_thousands(part, following):
+            hint = "write a number without commas, or put a space after the comma"
+        else:
+            continue
+        message = f"YAML ends this value at the comma, which leaves {quote(part.text)}"
+        return Flawed(part.mark, message, hint, collection)
     return None
+
+
+def _is_unfinished(text: str) -> bool:
+    if not _OPENING.search(text):
+        return False
+    rest = without_strings(text)
+    return rest.count("(") > rest.count(")") or "'" in rest or '"' in rest
+
+
+def _is_thousands(part: Scalar, following: Value) -> bool:
+    return (
+        part.text[-1:].isdigit()
+        and isinstance(following, Scalar)
+        and following.is_plain
+        and following.mark.column == part.mark.column + len(part.text) + 1
+        and bool(_THOUSANDS.match(following.text))
+    )
 
 
 def key_without_value(collection: Value, pairs: list[tuple[Value, Value]]) -> Flawed | None:
@@ -76,5 +100,5 @@ def key_without_value(collection: Value, pairs: list[tuple[Value, Value]]) -> Fl
             hint = 'write `key: value`; a set is !py "{1, 2}"'
             if ":" in key.text:
                 hint = f"put a space after the colon: `{key.text.replace(':', ': ', 1)}`"
-            return Flawed(key.mark, f"the key `{key.text}` has no value", hint, collection)
+            return Flawed(key.mark, f"the key {quote(key.text)} has no value", hint, collection)
     return None

@@ -10,7 +10,7 @@ from typing import Any, Final
 from guardgen.spec import limits
 from guardgen.spec.expression import NOT_LITERAL
 from guardgen.spec.read.reader import mismatch
-from guardgen.spec.read.syntax import too_many_digits
+from guardgen.spec.read.syntax import checked_int, too_many_digits
 from guardgen.spec.read.values import Scalar, Value
 
 WORDS: Final[dict[str, Any]] = {
@@ -22,21 +22,24 @@ WORDS: Final[dict[str, Any]] = {
     **dict.fromkeys(("-.inf", "-.Inf", "-.INF"), -math.inf),
 }
 _NUMBER = re.compile(
-    r"(?P<int>[-+]?[0-9]+)|[-+]?(?:\.[0-9]+|[0-9]+(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?"
+    r"(?P<prefixed>0x[0-9a-fA-F]+|0o[0-7]+)|(?P<decimal>[-+]?[0-9]+)"
+    r"|[-+]?(?:\.[0-9]+|[0-9]+(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?"
 )
 _UNUSUAL = re.compile(r"[^\w .:/-]")
 
 
 def yaml_value(text: str) -> Any:
-    """The null, bool or decimal number that unquoted text is, or else NOT_LITERAL."""
+    """The null, bool or number that unquoted text is, or else NOT_LITERAL."""
     if text in WORDS:
         return WORDS[text]
     number = _NUMBER.fullmatch(text)
     if not number:
         return NOT_LITERAL
-    if len(text) > limits.INT_DIGITS:
+    if len(text.lstrip("-")) > limits.INT_DIGITS:
         raise too_many_digits()
-    return int(text) if number["int"] else float(text)
+    if number["prefixed"]:
+        return checked_int(int(text, 0))
+    return int(text) if number["decimal"] else float(text)
 
 
 def is_plainly_text(text: str) -> bool:

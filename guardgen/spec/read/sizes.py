@@ -46,6 +46,8 @@ def _size(value: Value, scope: Scope, signed: bool) -> Size:
     literal = size.literal
     if size.text == "_" or literal is ...:
         return size
+    if isinstance(size.tree, ast.BoolOp) and isinstance(size.tree.values[0], ast.Constant):
+        raise Refusal(f"{quote(size.text)} is not a choice of sizes", "list them under `any_of`")
     if literal is NOT_LITERAL and not isinstance(size.tree, ast.Tuple | ast.List):
         if isinstance(size.tree, ast.Name) and not scope.kind(size.text):
             scope.bind(identifier(size.text, "a symbol"), value)

@@ -16,6 +16,7 @@ from guardgen.spec.read.reader import Refusal, quote
 
 _FILE = "<guardgen expression>"
 _CHAIN = re.compile(r"[A-Za-z_]\w*(?:\.[A-Za-z_]\w*|\[\d+\]|\['\w*'\]|\[\"\w*\"\])*", re.ASCII)
+_STRING = re.compile(r"""(?<!\\)('{3}|"{3}|'|")(?:\\.|[^\\])*?\1""", re.DOTALL)
 _LARGEST_INT = 10**limits.INT_DIGITS
 _HELPER = "move it into a function, and name that in `imports` or `externs`"
 _REFUSED = {
@@ -84,12 +85,14 @@ def parse_function(signature: str) -> ast.FunctionDef:
 
 def refuse_comment(text: str) -> None:
     """Refuse a Python comment in text whose lines YAML has joined: it would swallow the rest."""
-    if "#" in text and "#" in re.sub(_STRINGS, "", text):
+    if "#" in text and "#" in without_strings(text):
         hint = "move the comment out of the value, or start the value with `|`"
         raise Refusal("`#` hides the rest of this value from Python", hint)
 
 
-_STRINGS = r"""(?s)('''|\"\"\"|'|")(?:\\.|[^\\])*?\1"""
+def without_strings(text: str) -> str:
+    """Python text less its complete string literals."""
+    return _STRING.sub("", text[: limits.EXPRESSION_LENGTH])
 
 
 def names_in(tree: ast.expr, depth: int = 0) -> list[str]:
@@ -105,14 +108,20 @@ def names_in(tree: ast.expr, depth: int = 0) -> list[str]:
         elif type(node) is ast.Attribute:
             pending.append((node.value, depth + 1))
         elif type(node) is ast.Constant:
-            if type(node.value) is int and node.value >= _LARGEST_INT:
-                raise too_many_digits()
+            if type(node.value) is int:
+                checked_int(node.value)
         elif refused := _REFUSED.get("Starred" if _unpacks(node) else type(node).__name__):
             raise Refusal(f"{refused[0]} is not allowed in a spec", refused[1])
         else:
             children = [child for child in ast.iter_child_nodes(node) if child._fields]
             pending += [(child, depth + 1) for child in reversed(children)]
     return names
+
+
+def checked_int(number: int) -> int:
+    if number >= _LARGEST_INT:
+        raise too_many_digits()
+    return number
 
 
 def too_deep() -> Refusal:

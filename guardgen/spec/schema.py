@@ -1,0 +1,134 @@
+"""The JSON Schema that gives editors completion. The loader is stricter, and has the last word."""
+
+from __future__ import annotations
+
+import inspect
+from typing import Any
+
+from guardgen.spec.arrays import ARRAY_CHECKS, Aligned, ArrayCheck, Device, Dtype
+from guardgen.spec.checks import (
+    ALL_OF,
+    CHECKS,
+    Access,
+    AnyOf,
+    Check,
+    Each,
+    Equals,
+    FlagCheck,
+    ItemsCheck,
+    Len,
+    NamesCheck,
+    OperandCheck,
+    Repr,
+    SizesCheck,
+)
+from guardgen.spec.model import VERSION
+from guardgen.spec.vocabulary import DEVICES, DTYPES, Vocabulary
+
+Schema = dict[str, Any]
+
+
+def schema() -> Schema:
+    """The schema of a spec file."""
+    frame = _node(signature=_described(_text(), "The parameters, as in Python: `(x, n=1)`."))
+    return {
+        "$schema": "http://json-schema.org/draft-07/schema#",
+        "title": "guardgen spec",
+        **_record(
+            version=_described({"const": VERSION}, "The version of the format."),
+            imports=_described(_one_or_more(_text()), "Each is `module` or `module as name`."),
+            externs=_described(_one_or_more(_text()), "Live objects, supplied through `bind`."),
+            frames=_described(
+                _mapping(frame | {"required": ["signature"]}), "Each becomes one function."
+            ),
+        ),
+        "required": ["frames"],
+        "patternProperties": {"^x-": {"description": "Ignored: a place for YAML anchors."}},
+        "definitions": {
+            "node": _node(),
+            "checks": _checks("checks", (*CHECKS, *ARRAY_CHECKS), None)
+            | {"patternProperties": {r"^[.\[]": _described(_ref("checks"), _doc(Access))}},
+            **{array.key: _checks(array.key, array.allowed, array) for array in ARRAY_CHECKS},
+        },
+    }
+
+
+def _node(**first: Schema) -> Schema:
+    return _record(
+        **first,
+        name=_described(_scalar(), "The entry's name; `entry_<number>` by default."),
+        guards=_described(_mapping(_ref("checks")), "Each source, with the checks it must pass."),
+        distinct=_described(_one_or_more(_scalar()), "Sources that must be different objects."),
+        where=_described(_one_or_more(_scalar()), "Conditions that must be truthy."),
+        entries=_described(_list(_ref("node")), "The nodes below. The first entry to hold wins."),
+    )
+
+
+def _checks(name: str, kinds: tuple[type[Check], ...], array: type[ArrayCheck] | None) -> Schema:
+    properties = {kind.key: _described(_operand(kind, array), _doc(kind)) for kind in kinds}
+    properties[ALL_OF] = _described(_list(_ref(name)), "All of these groups of checks hold.")
+    return _record(**properties)
+
+
+def _operand(kind: type[Check], array: type[ArrayCheck] | None) -> Schema:
+    if kind is Equals:
+        return {}
+    if kind is Dtype and array and array.key in DTYPES:
+        return _one_or_more(_word(DTYPES[array.key]))
+    if kind is Device and array:
+        kinds = DEVICES[array.key].names
+        return _word(Vocabulary(kinds, pattern=f"({'|'.join(kinds)}):[0-9]+"))
+    if issubclass(kind, ArrayCheck):
+        return _ref(kind.key)
+    forms: dict[type[Check] | tuple[type[Check], ...], Schema] = {
+        (OperandCheck, Len, Repr): _scalar(),
+        (NamesCheck, SizesCheck): _one_or_more(_scalar()),
+        ItemsCheck: {"anyOf": [_scalar(), _list({})]},
+        FlagCheck: {"type": "boolean"},
+        Aligned: {"type": ["integer", "string"], "minimum": 1},
+        Each: _ref("checks"),
+        AnyOf: _list(_ref("checks")),
+    }
+    return next(form for bases, form in forms.items() if issubclass(kind, bases))
+
+
+def _word(vocabulary: Vocabulary) -> Schema:
+    further = _text() | {"pattern": f"^({vocabulary.pattern})$"}
+    listed = {"enum": list(vocabulary.names)}
+    return {"anyOf": [listed, further]} if vocabulary.pattern else listed
+
+
+def _doc(kind: type[Check]) -> str:
+    return inspect.getdoc(kind) or ""
+
+
+def _described(form: Schema, description: str) -> Schema:
+    return {"description": description, **({"allOf": [form]} if "$ref" in form else form)}
+
+
+def _record(**properties: Schema) -> Schema:
+    return {"type": "object", "properties": properties, "additionalProperties": False}
+
+
+def _mapping(values: Schema) -> Schema:
+    return {"type": "object", "additionalProperties": values}
+
+
+def _list(items: Schema) -> Schema:
+    return {"type": "array", "items": items}
+
+
+def _one_or_more(item: Schema) -> Schema:
+    return {"anyOf": [item, _list(item)]}
+
+
+def _ref(name: str) -> Schema:
+    return {"$ref": f"#/definitions/{name}"}
+
+
+def _text() -> Schema:
+    return {"type": "string"}
+
+
+def _scalar() -> Schema:
+    return {"type": ["string", "number", "boolean", "null"]}
