@@ -8,7 +8,6 @@ if TYPE_CHECKING:
     from guardgen.errors import SpecError as SpecError
     from guardgen.errors import UnreachableEntryWarning as UnreachableEntryWarning
     from guardgen.evaluate.explanation import explain as explain
-    from guardgen.live import Guards as Guards
     from guardgen.live import compile as compile
     from guardgen.spec.load import load as load
     from guardgen.spec.load import loads as loads
@@ -17,7 +16,6 @@ if TYPE_CHECKING:
 # Imported on first use, so that the command line starts without Jinja or YAML.
 _HOMES = {
     "BuildError": "errors",
-    "Guards": "live",
     "Spec": "spec.model",
     "SpecError": "errors",
     "UnreachableEntryWarning": "errors",

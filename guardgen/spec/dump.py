@@ -25,7 +25,7 @@ from guardgen.spec.checks import (
 )
 from guardgen.spec.expression import NOT_LITERAL, Expression, literal_of, to_text
 from guardgen.spec.layout import Block, BlockList, Yaml, can_be_plain, lay_out, quoted
-from guardgen.spec.model import Frame, Guard, Node, Parameter, ParameterKind, Spec
+from guardgen.spec.model import Frame, Guard, Node, Spec
 from guardgen.spec.read.data import NOT_FINITE
 from guardgen.spec.read.scalars import WORDS, yaml_value
 from guardgen.spec.read.scope import BUILTIN_TYPES
@@ -35,7 +35,6 @@ _YAML_NUMBERS = {
     to_text(ast.Constant(number)): text
     for number, text in ((math.nan, ".nan"), (math.inf, ".inf"), (-math.inf, "-.inf"))
 }
-_STARS = {ParameterKind.VAR_POSITIONAL: "*", ParameterKind.VAR_KEYWORD: "**"}
 
 
 def dump(spec: Spec) -> str:
@@ -52,19 +51,7 @@ def dump(spec: Spec) -> str:
 def _frame(frame: Frame, shared: set[str]) -> Block:
     taken = shared | BUILTIN_TYPES | {parameter.name for parameter in frame.parameters}
     taken.update(name for expression in frame.expressions() for name in expression.names)
-    return Block(signature=_text(_signature(frame.parameters)), **_node(frame.root, taken))
-
-
-def _signature(parameters: tuple[Parameter, ...]) -> str:
-    parts = [
-        _STARS.get(p.kind, "") + p.name + (f"={p.default}" if p.default else "") for p in parameters
-    ]
-    kinds = [parameter.kind for parameter in parameters]
-    if ParameterKind.KEYWORD_ONLY in kinds and ParameterKind.VAR_POSITIONAL not in kinds:
-        parts.insert(kinds.index(ParameterKind.KEYWORD_ONLY), "*")
-    if count := kinds.count(ParameterKind.POSITIONAL_ONLY):
-        parts.insert(count, "/")
-    return f"({', '.join(parts)})"
+    return Block(signature=_text(f"({frame.signature()})"), **_node(frame.root, taken))
 
 
 def _node(node: Node, taken: Collection[str]) -> Block:
@@ -148,7 +135,8 @@ def _data(tree: ast.expr, taken: Collection[str]) -> Yaml:
 
 
 def _datum(tree: ast.expr, taken: Collection[str]) -> str:
-    text, literal = to_text(tree), literal_of(tree)
+    text = to_text(tree)
+    literal = literal_of(ast.parse(text, mode="eval").body)  # as the loader will see it
     if isinstance(literal, str) and not re.search("[\ud800-\udfff]", literal):
         means_more = literal in taken or literal in WORDS or NOT_FINITE.fullmatch(literal)
         return literal if _WORD.fullmatch(literal) and not means_more else quoted(literal)

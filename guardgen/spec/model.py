@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from inspect import _ParameterKind as ParameterKind
@@ -29,6 +29,8 @@ VERSION: Final = 1
 """The version of the spec format."""
 
 NODE_KEYS: Final = ("name", "guards", "distinct", "where", "entries")
+
+_STARS = {ParameterKind.VAR_POSITIONAL: "*", ParameterKind.VAR_KEYWORD: "**"}
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,23 @@ class Frame:
     name: str
     parameters: tuple[Parameter, ...]
     root: Node
+
+    def count(self, kind: ParameterKind) -> int:
+        return sum(parameter.kind is kind for parameter in self.parameters)
+
+    def signature(self, default: Callable[[Expression], str] = str, annotation: str = "") -> str:
+        """The parameters as Python writes them, without the parentheses."""
+        suffix, equals = (f": {annotation}", " = ") if annotation else ("", "=")
+        parts = [
+            f"{_STARS.get(p.kind, '')}{p.name}{suffix}{equals + default(p.default) if p.default else ''}"
+            for p in self.parameters
+        ]
+        kinds = [parameter.kind for parameter in self.parameters]
+        if ParameterKind.KEYWORD_ONLY in kinds and ParameterKind.VAR_POSITIONAL not in kinds:
+            parts.insert(kinds.index(ParameterKind.KEYWORD_ONLY), "*")
+        if count := self.count(ParameterKind.POSITIONAL_ONLY):
+            parts.insert(count, "/")
+        return ", ".join(parts)
 
     @cached_property
     def entry_names(self) -> tuple[str, ...]:

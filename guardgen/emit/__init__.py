@@ -1,0 +1,21 @@
+"""From a spec to the text of a module."""
+
+from importlib import import_module
+
+from guardgen.emit.namespace import Namespace
+from guardgen.emit.sources import Sources
+from guardgen.spec.model import Spec
+
+BACKENDS = ("python", "c")
+
+
+def generate(spec: Spec, *, module: str, backend: str, origin: str) -> Sources:
+    """A module that needs no guardgen at run time. `origin` names the spec in its header."""
+    return render(Namespace(spec, standalone=True), module, backend, origin)
+
+
+def render(namespace: Namespace, module: str, backend: str, origin: str) -> Sources:
+    if backend not in BACKENDS:
+        raise ValueError(f"backend must be one of {BACKENDS}, not {backend!r}")
+    files = import_module(f"{__name__}.{backend}").generate(namespace, module, origin)
+    return Sources(module, files, namespace.spec.libraries)

@@ -1,0 +1,125 @@
+"""The C back end."""
+
+from __future__ import annotations
+
+import re
+import struct
+from typing import NamedTuple
+
+from guardgen.emit.c.constants import Constants
+from guardgen.emit.c.rewrite import CRewriter, is_text
+from guardgen.emit.functions import Functions
+from guardgen.emit.namespace import Namespace
+from guardgen.emit.spelling import Speller, Words
+from guardgen.emit.templates import template, verbatim
+from guardgen.lower import ir
+from guardgen.lower.cleanup import add_cleanup, can_raise
+from guardgen.lower.flatten import flatten
+from guardgen.lower.verify import verify
+from guardgen.names import Names
+from guardgen.plan import ops
+from guardgen.plan.terms import Term
+from guardgen.spec.model import Frame, ParameterKind
+
+# C's keywords, the lower-case macros of its headers, and the templates' own variables.
+_RESERVED = frozenset(
+    ["alignas", "alignof", "asm", "auto", "bool", "break", "case", "char", "const", "constexpr", "continue", "default", "do", "double", "else", "enum", "extern", "false", "float", "for", "goto", "if", "inline", "int", "long", "nullptr", "register", "restrict", "return", "short", "signed", "sizeof", "static", "static_assert", "struct", "switch", "thread_local", "true", "typedef", "typeof", "typeof_unqual", "union", "unsigned", "void", "volatile", "while", "complex", "errno", "i386", "imaginary", "linux", "math_errhandling", "noreturn", "sched_priority", "stderr", "stdin", "stdout", "unix", "args", "entry", "state", "int64_t"]
+)
+_RESERVED_PREFIX = re.compile(r"(gg|npy|st|si|sa|sigev|each|table)_")
+_SHARED_FILES = {
+    None: (
+        *("guardgen.h", "guardgen_call.h", "guardgen_module.h"),
+        *("guardgen_number.h", "guardgen_object.h", "guardgen_table.h"),
+    ),
+    "numpy": ("guardgen_numpy.h",),
+    "torch": ("guardgen_torch.h", "guardgen_torch.cpp"),
+}
+
+
+def _local_style(name: str) -> str:
+    """Lower case, which keeps clear of nearly every macro."""
+    name = name.lower()
+    return f"the_{name}" if _RESERVED_PREFIX.match(name) else name
+
+
+class _CFunctions(Functions):
+    rewriter = CRewriter()
+
+    def __init__(self, namespace: Namespace) -> None:
+        self.global_names = Names(lambda name: False)
+        super().__init__(namespace.spec)
+
+    def local_names(self) -> Names:
+        return Names(_RESERVED.__contains__, _local_style)
+
+    def routine_name(self, hint: str) -> str:
+        return self.global_names.fresh(hint, prefix="each_")
+
+    def frame_name(self, frame: Frame) -> str:
+        return self.global_names.fresh(frame.name, prefix="check_")
+
+    def finish(self, function: ir.Function, names: Names, *, is_routine: bool) -> ir.Function:
+        function = add_cleanup(flatten(function, names), self.local_names())
+        verify(function)
+        for switch in ir.walk(function.body):
+            if isinstance(switch, ir.Switch):
+                switch.name = self.global_names.fresh(switch.name, prefix="table_")
+        return function
+
+
+class _CSpeller(Speller):
+    language = "c"
+    words = (
+        Words(not_="", and_="&&", or_="||", eq="==", is_="==", is_not="!="),
+        Words(not_="!", and_="||", or_="&&", eq="!=", is_="!=", is_not="=="),
+    )
+
+    def value(self, term: Term) -> str:
+        is_logic = term.op in (ops.ALL, ops.ANY, ops.NOT)
+        return self.test(term) if is_logic else super().value(term)
+
+
+class _Locals(NamedTuple):
+    """What a function has to declare, and so what the compiler would warn of if it were unused."""
+
+    parameters: set[ir.Variable]
+    variables: list[ir.Variable]
+    switches: list[ir.Switch]
+    has_entry: bool
+
+    @classmethod
+    def of(cls, function: ir.Function) -> _Locals:
+        statements = list(ir.walk(function.body))
+        switches = [s for s in statements if isinstance(s, ir.Switch)]
+        variables = [s.variable for s in statements if isinstance(s, ir.Assign)]
+        variables += [switch.found for switch in switches]
+        return cls(
+            {variable for s in statements for variable in s.reads() if variable.is_parameter},
+            [variable for variable in dict.fromkeys(variables) if not variable.is_slot],
+            switches,
+            any(isinstance(statement, ir.Return) for statement in statements),
+        )
+
+
+def generate(namespace: Namespace, module: str, origin: str) -> dict[str, str]:
+    constants = Constants(namespace)
+    speller = _CSpeller(
+        k=constants,
+        can_raise=can_raise,
+        is_text=is_text,
+        count_texts=lambda subjects: sum(map(is_text, subjects)),
+        float_bits=lambda number: struct.unpack("q", struct.pack("d", number))[0],
+        locals_of=_Locals.of,
+        Kind=ParameterKind,
+    )
+    context = {"g": namespace, "module": module, "origin": origin}
+    files = {
+        f"{module}.c": template("c/module.c.jinja").render(
+            context, k=constants, spell=speller, code=_CFunctions(namespace)
+        )
+    }
+    if namespace.standalone:
+        files[f"{module}.pyi"] = template("c/module.pyi.jinja").render(context)
+    for library in (None, *sorted(namespace.spec.libraries)):
+        files |= {name: verbatim(f"c/{name}") for name in _SHARED_FILES[library]}
+    return files

@@ -1,0 +1,38 @@
+"""The objects that C code uses. The extension's Python part makes them, in this order."""
+
+from typing import Any
+
+from guardgen.emit.namespace import Namespace
+from guardgen.names import Names
+from guardgen.spec.checks import Operand
+from guardgen.spec.expression import Expression
+
+
+class Constants:
+    def __init__(self, namespace: Namespace) -> None:
+        self._namespace = namespace
+        self._names = Names(lambda name: False)
+        self.entries: dict[tuple[str, str], str] = {}  # kind and Python text, to name in C
+
+    def add(self, kind: str, text: str, hint: str) -> str:
+        if (kind, text) not in self.entries:
+            self.entries[kind, text] = self._names.fresh(hint)
+        return self.entries[kind, text]
+
+    def literal(self, value: Any) -> str:
+        text = self._namespace.literal(value)
+        hint = value if isinstance(value, str) else f"{type(value).__name__} {text}"
+        return self.add("set" if isinstance(value, frozenset) else "value", text, hint)
+
+    def operand(self, operand: Operand) -> str:
+        name = self._namespace.operand(operand)
+        return self.add(operand.use.name.lower(), name, name)
+
+    def default(self, expression: Expression) -> str:
+        return self.add("value", self._namespace.default(expression), f"default {expression}")
+
+    def global_name(self, name: str) -> str:
+        return self.add("value", self._namespace.global_name(name), name)
+
+    def helper(self, name: str) -> str:
+        return self.add("value", self._namespace.helper(name), f"py {name}")

@@ -1,0 +1,39 @@
+"""Test constants one at a time, and read a tensor's traits in one call."""
+
+from guardgen.lower.rewrite import Rewriter
+from guardgen.plan import ops
+from guardgen.plan.graph import Case, Switch
+from guardgen.plan.terms import Kind, Op, Term
+
+TENSOR = Op("tensor", Kind.TENSOR, named=True)
+IN_SET = Op("in_set", Kind.BOOL)  # a str or bytes, and a literal set of them
+
+_MOST_TEXTS_IN_TURN = 4
+_TRAITS = (ops.DTYPE, ops.DEVICE, ops.DEVICE_INDEX, ops.REQUIRES_GRAD, ops.CONTIGUOUS)
+
+
+def is_text(subject: Term) -> bool:
+    """Whether a subject is compared as an object, because it does not fit a machine word."""
+    return subject.op is ops.EXACT and subject.data in ("str", "bytes")
+
+
+class CRewriter(Rewriter):
+    def rule(self, term: Term) -> Term:
+        if term.op is ops.PLAIN:  # C reads what is stored in any case
+            return term.args[0]
+        if term.op in (ops.DENSE, ops.CONJUGATED) or (term.op in _TRAITS and term.data == "torch"):
+            return term.with_args([TENSOR(*term.args)])
+        if term.op is ops.AMONG and (subject := term.args[0]).kind is not Kind.BOOL:
+            if is_text(subject) and len(term.data) > _MOST_TEXTS_IN_TURN:
+                return IN_SET(*subject.args, ops.boxed(frozenset(term.data)))
+            return ops.any_of(ops.among(subject, [constant]) for constant in term.data)
+        return super().rule(term)
+
+    def merge_subjects(self, switch: Switch) -> Switch:
+        """A table keeps its text columns last."""
+        order = sorted(range(len(switch.subjects)), key=lambda at: is_text(switch.subjects[at]))
+        cases = [
+            Case(tuple(tuple(key[at] for at in order) for key in case.keys), case.branch)
+            for case in switch.cases
+        ]
+        return Switch(tuple(switch.subjects[at] for at in order), tuple(cases))

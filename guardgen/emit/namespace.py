@@ -1,0 +1,131 @@
+"""The global names of a generated module, and the Python that defines them.
+
+Both back ends have one: an extension runs its Python part once, to evaluate the operands.
+"""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import copy
+import math
+from functools import partial
+from typing import Any
+
+from guardgen.emit import helpers
+from guardgen.names import Names
+from guardgen.plan.expand import builtin_type
+from guardgen.spec.checks import Operand, Use
+from guardgen.spec.expression import NOT_LITERAL, Expression, to_text
+from guardgen.spec.model import Spec
+
+_PLAIN = (type(None), bool, int, float, str)
+
+
+class Namespace:
+    """The spec's own names stay as they are. Each name that guardgen adds starts with `_`.
+
+    A stand-alone module evaluates its own imports and operands, and carries its helpers. Any other
+    imports the helpers from guardgen, and is given the rest through `bind`.
+    """
+
+    def __init__(self, spec: Spec, *, standalone: bool) -> None:
+        self.spec, self.standalone = spec, standalone
+        self._global = {*spec.global_names, *(frame.name for frame in spec.frames)}
+        self.fixed = self._global | {p.name for frame in spec.frames for p in frame.parameters}
+        self._names = Names(lambda name: f"_{name}" in self.fixed)
+        self.modules: dict[str, str] = {}
+        self.constants: dict[str, str] = {}  # by their definitions
+        self.operands: dict[Operand, str] = {}
+        self.globals_read: dict[str, None] = {}
+        self._helpers: dict[str, str] = {}
+
+    def private(self, hint: str) -> str:
+        return f"_{self._names.fresh(hint)}"
+
+    def _named(self, table: dict[Any, str], key: Any, hint: str) -> str:
+        if key not in table:
+            table[key] = self.private(hint)
+        return table[key]
+
+    def module(self, name: str) -> str:
+        return self._named(self.modules, name, name)
+
+    def helper(self, name: str) -> str:
+        return self._named(self._helpers, name, name)
+
+    def constant(self, hint: str, definition: str) -> str:
+        return self._named(self.constants, definition, hint)
+
+    def operand(self, operand: Operand) -> str:
+        return self._named(self.operands, operand, operand.expression.text)
+
+    def global_name(self, name: str) -> str:
+        self.globals_read[name] = None
+        return name
+
+    def builtin(self, name: str) -> str:
+        """A builtin, even where the spec has given its name to something else."""
+        return f"{self.module('builtins')}.{name}" if name in self.fixed else name
+
+    def literal(self, value: Any) -> str:
+        if isinstance(value, tuple):
+            return f"({', '.join(map(self.literal, value))}{',' * (len(value) == 1)})"
+        if isinstance(value, frozenset):
+            return f"{{{', '.join(map(self.literal, sorted(value)))}}}"
+        if isinstance(value, float | complex) and not math.isfinite(abs(value)):
+            return to_text(ast.Constant(value))
+        return "..." if value is ... else repr(value)
+
+    def default(self, expression: Expression) -> str:
+        if type(expression.literal) in _PLAIN:
+            return self.literal(expression.literal)
+        return self.operand(Operand(Use.VALUE, expression))
+
+    @staticmethod
+    def shown_default(expression: Expression) -> str:
+        """A default for a stub or a docstring, where only a plain literal can stand."""
+        return expression.text if type(expression.literal) in _PLAIN else "..."
+
+    def expression(self, expression: Expression) -> str:
+        """An operand's text, with no builtin in it mistaken for a frame."""
+        hidden = expression.names & self._global.difference(self.spec.global_names)
+        if not hidden:
+            return expression.text
+        tree = copy.deepcopy(expression.tree)
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Name) and node.id in hidden:
+                node.id = self.builtin(node.id)
+        return to_text(tree)
+
+    def evaluated_operands(self) -> dict[Operand, str]:
+        """The operands that the module evaluates. One that no entry needs must still not fail."""
+        if not self.standalone:
+            return {}
+        for operand in self.spec.operands:
+            expression = operand.expression
+            if expression.literal is NOT_LITERAL and not builtin_type(self.spec, expression):
+                self.operand(operand)
+        return {o: self.operands[o] for o in self.spec.operands if o in self.operands}
+
+    def externs(self) -> list[str] | None:
+        """The parameters of `bind`, if the module has one."""
+        if self.standalone:
+            return list(self.spec.externs) or None
+        return [*self.globals_read, *self.operands.values()]
+
+    def copied_helpers(self) -> list[str]:
+        needed = helpers.with_dependencies(self._helpers) if self.standalone else []
+        return [helper.renamed(partial(self._rename, helper)) for helper in needed]
+
+    def imported_helpers(self) -> list[tuple[str, str, str]]:
+        """The module, name and alias of each."""
+        used = {} if self.standalone else self._helpers
+        return [(helpers.helpers()[name].module, name, alias) for name, alias in used.items()]
+
+    def _rename(self, helper: helpers.Helper, name: str) -> str:
+        if name in helper.imports:
+            return self.module(name)
+        if name in helpers.helpers():
+            return self.helper(name)
+        return self.builtin(name) if name in self._global and hasattr(builtins, name) else name

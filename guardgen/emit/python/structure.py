@@ -1,0 +1,245 @@
+"""Say "leave this block" in a language without goto.
+
+At the end of a function that is a `return`. Elsewhere a short block becomes nested `if`s, and a long
+one a loop to `break` out of. What would nest deeper than CPython allows goes into a closure.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from guardgen.lower import ir
+from guardgen.names import Names
+from guardgen.plan import ops
+from guardgen.plan.terms import Kind, Op, Term
+
+ROW = Op("row", Kind.OBJECT, raises=True)  # the Table
+
+_MOST_NESTED_TESTS = 4
+_MOST_BLOCKS, _MOST_INDENTS = 14, 70  # CPython stops at 20 and 100
+# These cannot raise in C, but are ordinary attribute reads in Python.
+_READS_ARRAY = {ops.DENSE, ops.CONJUGATED, ops.DTYPE, ops.DEVICE, ops.DEVICE_INDEX, ops.ADDRESS}
+_READS_ARRAY |= {ops.SIZE, ops.STRIDE, ops.ITEMSIZE, ops.CONTIGUOUS, ops.REQUIRES_GRAD}
+
+
+@dataclass(eq=False)
+class Table:
+    """A switch's dict. `arms` has the arm of each entry, unless the entry tells that itself."""
+
+    switch: ir.Switch
+    arms: dict[int, int]
+
+
+class Break(ir.Statement):
+    pass
+
+
+@dataclass
+class Miss(ir.Statement):
+    result: bool | None
+
+
+@dataclass
+class Try(ir.Statement):
+    body: list[ir.Statement]
+    exit: ir.Statement | None
+
+
+@dataclass
+class Loop(ir.Statement):
+    body: list[ir.Statement]
+
+
+@dataclass
+class Closure(ir.Statement):
+    name: str
+    assigned: list[ir.Variable]
+    body: list[ir.Statement]
+
+
+@dataclass
+class CallClosure(ir.Statement):
+    name: str
+    entry: str
+
+
+@dataclass
+class Declare(ir.Statement):
+    variables: list[ir.Variable]
+
+
+@dataclass
+class _Arms(ir.Statement):
+    subject: Term
+    arms: list[ir.Arm]
+
+
+class _Depth(NamedTuple):
+    blocks: int = 0
+    indents: int = 0
+
+    def deeper(self, blocks: int = 0, indents: int = 0) -> _Depth:
+        return _Depth(self.blocks + blocks, self.indents + blocks + indents)
+
+
+def structure(function: ir.Function, names: Names, *, is_routine: bool) -> ir.Function:
+    """A routine's body is for one item: it has no hit, and leaves exceptions to its caller."""
+    structurer = _Structurer(names)
+    if is_routine:
+        body = structurer.body(function.body[:-1], Miss(False), _Depth(), catches=False)
+    else:
+        body = structurer.body(function.body, Miss(None), _Depth())
+    if closures := structurer.closures:
+        assigned = dict.fromkeys(v for closure in closures for v in closure.assigned)
+        body = [Declare([v for v in assigned if not v.is_slot]), *closures, *body]
+    return replace(function, body=body)
+
+
+@dataclass
+class _Structurer:
+    names: Names
+    closures: list[Closure] = field(default_factory=list)
+
+    def body(
+        self,
+        body: list[ir.Statement],
+        exit: ir.Statement | None,
+        depth: _Depth,
+        catches: bool = True,
+    ) -> list[ir.Statement]:
+        """`exit` leaves the block. Without one, the way out is to reach the end."""
+        if depth.blocks > _MOST_BLOCKS or depth.indents > _MOST_INDENTS:
+            return [self._closure(body), *([exit] if exit else [])]
+        if body and isinstance(body[-1], ir.Switch):
+            body = [*body[:-1], *self._lookup(body[-1], isinstance(exit, Miss))]
+        if exit:
+            return self._with_exits(_merged(body, by_source=True), exit, depth, catches)
+        merged = _merged(body, by_source=False)
+        if sum(isinstance(statement, ir.Test) for statement in merged) > _MOST_NESTED_TESTS:
+            ending = [] if isinstance(body[-1], ir.Hit | _Arms) else [Break()]
+            return [Loop(self.body(body, Break(), depth.deeper(blocks=1)) + ending)]
+        if any(map(_can_raise, merged)):
+            return [Try(self._nested(merged, depth.deeper(blocks=1)), None)]
+        return self._nested(merged, depth)
+
+    def _nested(self, body: list[ir.Statement], depth: _Depth) -> list[ir.Statement]:
+        out: list[ir.Statement] = []
+        for place, statement in enumerate(body):
+            if isinstance(statement, ir.Test):
+                rest = self._nested(body[place + 1 :], depth.deeper(indents=1))
+                return [*out, ir.If(statement.term, rest)]
+            out += self._other(statement, None, depth)
+        return out
+
+    def _with_exits(
+        self, body: list[ir.Statement], exit: ir.Statement, depth: _Depth, catches: bool
+    ) -> list[ir.Statement]:
+        out: list[ir.Statement] = []
+        for section in _sections(body):
+            risky = [place for place, s in enumerate(section) if catches and _can_raise(s)]
+            inner = depth.deeper(blocks=bool(risky))
+            parts = [
+                [ir.If(ops.negate(s.term), [exit])]
+                if type(s) is ir.Test
+                else self._other(s, exit, inner)
+                for s in section
+            ]
+            if risky:
+                first, end = risky[0], risky[-1] + 1
+                parts[first:end] = [[Try([s for part in parts[first:end] for s in part], exit)]]
+            out += [statement for part in parts for statement in part]
+        return out
+
+    def _other(
+        self, statement: ir.Statement, exit: ir.Statement | None, depth: _Depth
+    ) -> list[ir.Statement]:
+        if isinstance(statement, ir.Block):
+            return self.body(statement.body, None, depth)
+        if isinstance(statement, _Arms):
+            return self._search(statement.subject, statement.arms, exit, depth)
+        return [statement]
+
+    def _lookup(self, switch: ir.Switch, is_last: bool) -> list[ir.Statement]:
+        """Statements that find the row, and then its arm."""
+        arms, found = switch.arms, switch.found
+        is_shared = len(arms) > 1 and any(arm.entries[1:] for arm in arms)
+        table = Table(
+            switch, {e: a.entries[0] for a in arms for e in a.entries} if is_shared else {}
+        )
+        look_up = ROW(*switch.subjects, data=table)
+        if is_last and [arm.body for arm in arms] == [[ir.Hit(found.term)]]:
+            return [ir.Hit(look_up)]
+        row = ir.Variable(self.names.fresh("row")) if is_shared else found
+        out = [ir.Assign(look_up, row), ir.Test(ops.NOT(ops.is_type(row.term, "NoneType")))]
+        if len(arms) == 1:
+            (*steps, last) = arms[0].body
+            return [
+                *out,
+                *steps,
+                *(self._lookup(last, is_last) if type(last) is ir.Switch else [last]),
+            ]
+        subject = found.term
+        if is_shared:
+            arm = ir.Variable(self.names.fresh("arm"), Kind.INT)
+            for place, variable in enumerate((found, arm)):
+                out.append(
+                    ir.Assign(ops.ITEM(row.term, ops.literal(place), data="tuple"), variable)
+                )
+            subject = arm.term
+        return [*out, _Arms(subject, arms)]
+
+    def _search(
+        self, subject: Term, arms: list[ir.Arm], exit: ir.Statement | None, depth: _Depth
+    ) -> list[ir.Statement]:
+        if len(arms) == 1:
+            return self.body(arms[0].body, exit, depth)
+        half, depth = len(arms) // 2, depth.deeper(indents=1)
+        is_low = ops.compare("<", subject, ops.literal(arms[half].entries[0]))
+        low, high = (
+            self._search(subject, part, exit, depth) for part in (arms[:half], arms[half:])
+        )
+        return [ir.If(is_low, low, high)]
+
+    def _closure(self, body: list[ir.Statement]) -> CallClosure:
+        statements = list(ir.walk(body))
+        assigned = [s.variable for s in statements if isinstance(s, ir.Assign)]
+        terms = (term for s in statements for top in s.terms() for term in top.walk())
+        assigned += [term.data for term in terms if term.op in (ir.STORE, ir.RECALL)]
+        assigned += [s.found for s in statements if isinstance(s, ir.Switch)]
+        name = self.names.fresh("deeper")
+        inner = self.body(body, Miss(None), _Depth(indents=2))
+        self.closures.append(Closure(name, list(dict.fromkeys(assigned)), inner))
+        return CallClosure(name, self.names.fresh("entry"))
+
+
+def _can_raise(statement: ir.Statement) -> bool:
+    if isinstance(statement, ir.If):  # it fills a slot
+        return True
+    terms = (term for top in statement.terms() for term in top.walk())
+    return any(term.op.raises or term.op in _READS_ARRAY for term in terms)
+
+
+def _merged(body: list[ir.Statement], by_source: bool) -> list[ir.Statement]:
+    """Join neighbouring tests. Python spells a source as the spec does, so it needs no comment."""
+    out: list[ir.Statement] = []
+    tests: list[Term] = []
+    for statement in body:
+        is_source = isinstance(statement, ir.Comment) and not statement.is_title
+        if isinstance(statement, ir.Test):
+            tests.append(statement.term)
+        elif by_source or not is_source:
+            out += [ir.Test(ops.all_of(tests))] if tests else []
+            out += [] if is_source else [statement]
+            tests = []
+    return out + [ir.Test(ops.all_of(tests))] if tests else out
+
+
+def _sections(body: list[ir.Statement]) -> list[list[ir.Statement]]:
+    """Split where a title begins, so that no `try` spans entries."""
+    sections: list[list[ir.Statement]] = [[]]
+    for statement in body:
+        if isinstance(statement, ir.Comment):
+            sections.append([])
+        sections[-1].append(statement)
+    return sections

@@ -1,0 +1,198 @@
+"""Break a frame down into steps, in the order of plain top-to-bottom evaluation."""
+
+from __future__ import annotations
+
+import builtins
+import itertools
+from collections.abc import Callable
+
+from guardgen.plan import ops
+from guardgen.plan.arrays import require_array
+from guardgen.plan.equality import one_of, require_equal
+from guardgen.plan.graph import Branch, FirstOf, Hit, Plan
+from guardgen.plan.path import Path
+from guardgen.plan.terms import Term
+from guardgen.spec import checks
+from guardgen.spec.arrays import ArrayCheck, admits_subclasses
+from guardgen.spec.expression import Expression
+from guardgen.spec.model import Frame, Node, Spec
+
+ITEM = ops.PARAMETER(data="<item>")
+"""The item that the body of an `each` is checking."""
+
+BUILTIN_TYPES = frozenset(
+    {"bool", "int", "float", "complex", "str", "bytes", "slice", "range"}
+    | {"tuple", "list", "dict", "set", "frozenset"}
+)
+
+
+def expand(spec: Spec, frame: Frame) -> Plan:
+    names = {name: ops.GLOBAL(data=name) for name in spec.global_names}
+    names |= {parameter.name: ops.PARAMETER(data=parameter.name) for parameter in frame.parameters}
+    probed = [name for c in frame.checks if isinstance(c, checks.NoAttr) for name in c.names]
+    expander = _Expander(spec, names.get, frozenset(probed))
+    return Plan(expander.node(frame.root), expander.path.symbols)
+
+
+def builtin_type(spec: Spec, operand: Expression) -> str | None:
+    """The builtin type that an operand plainly names, if any."""
+    if not operand.names.isdisjoint(spec.global_names):
+        return None
+    if operand.text == "type(None)":
+        return "NoneType"
+    return operand.text if operand.text in BUILTIN_TYPES else None
+
+
+class _Expander:
+    def __init__(
+        self, spec: Spec, outside: Callable[[str], Term | None], probed: frozenset[str]
+    ) -> None:
+        self.path = Path(outside, probed)
+        self._spec, self._probed = spec, probed
+        self._entries = itertools.count()
+
+    def node(self, node: Node) -> Branch:
+        path = self.path
+        with path.branch() as steps:
+            for guard in node.guards:
+                path.source = guard.source.text
+                self.checks(self._source(guard.source), guard.checks)
+            self._distinct(node.distinct)
+            for condition in node.where:
+                path.source = condition.text
+                path.require(path.translator.condition(condition.tree))
+            if node.entries is None:
+                then: Hit | FirstOf = Hit(next(self._entries))
+            else:
+                then = FirstOf(tuple(map(self.node, node.entries)))
+        return Branch(tuple(steps), then, node.name)
+
+    def _source(self, source: Expression) -> Term:
+        return self.path.read(self.path.translator.value(source.tree))
+
+    def _distinct(self, sources: tuple[Expression, ...]) -> None:
+        self.path.source = "distinct objects"
+        values = [self._source(source) for source in sources]
+        if len(values) == 2:
+            self.path.require(ops.NOT(ops.IDENTICAL(*values)))
+        elif len(values) > 2:
+            self.path.require(ops.DISTINCT(*values))
+
+    def checks(self, value: Term, group: tuple[checks.Check, ...]) -> None:
+        source = self.path.source
+        for check in group:
+            if isinstance(check, ArrayCheck):
+                require_array(self.path, value, check, admits_subclasses(group))
+            else:
+                self._check(value, check)
+            self.path.source = source
+
+    def _check(self, value: Term, check: checks.Check) -> None:
+        path = self.path
+        match check:
+            case checks.Access():
+                path.source += check.suffix
+                self.checks(path.read(path.follow(value, check.path)), check.checks)
+            case checks.Type(operand) if name := builtin_type(self._spec, operand):
+                path.require(ops.is_type(value, name))
+            case checks.Type():
+                path.require(ops.TYPE_IS_HELD(value, _operand(check)))
+            case checks.IsInstance(operand) if self._is_instance(value, operand):
+                pass
+            case checks.IsInstance():
+                path.require(ops.IS_INSTANCE(value, _operand(check)))
+            case checks.Is():
+                path.require(_identity(value, check))
+            case checks.IsNot():
+                path.require(ops.negate(_identity(value, check)))
+            case checks.Equals() | checks.In():
+                require_equal(path, value, check.operands())
+            case checks.Len(size):
+                path.require_size(path.read(ops.LEN(value)), size)
+            case checks.Keys():
+                path.require(ops.HAS_KEYS(value, _operand(check)))
+            case checks.HasAttr(names):
+                for name in names:
+                    path.read(path.translator.attr(value, name))
+            case checks.NoAttr(names):
+                for name in names:
+                    path.require(ops.IS_ABSENT(ops.LOOKUP(value, data=name)))
+            case checks.Contains() | checks.Lacks():
+                path.require(ops.NOT(ops.IS_ITERATOR(value)))
+                for item in check.operands():
+                    found = ops.IN(_item(item), value)
+                    path.require(found if isinstance(check, checks.Contains) else ops.NOT(found))
+            case checks.Truthy(expected):
+                path.require(ops.truth(value) if expected else ops.negate(ops.truth(value)))
+            case checks.Repr(text):
+                path.require(ops.equates(ops.REPR(value), ops.literal(text)))
+            case checks.Each(body):
+                self._each(value, body)
+            case checks.AnyOf(options):
+                self._any_of(value, options)
+            case _:
+                raise AssertionError(f"no steps for {check}")
+
+    def _is_instance(self, value: Term, operand: Expression) -> bool:
+        """Whether the value's known type settles `isinstance` in its favour."""
+        actual, wanted = self.path.facts.type_of(value), builtin_type(self._spec, operand)
+        if actual not in BUILTIN_TYPES or wanted not in BUILTIN_TYPES:
+            return False
+        return issubclass(getattr(builtins, actual), getattr(builtins, wanted))
+
+    def _any_of(self, value: Term, options: tuple[tuple[checks.Check, ...], ...]) -> None:
+        bodies = []
+        for option in options:
+            with self.path.branch() as steps:
+                self.checks(value, option)
+            bodies.append(tuple(steps))
+        tests = tuple(tuple(step.test for step in body) for body in bodies)
+        if all(self._cannot_fail(test) for option in tests for test in option):
+            self.path.require(ops.any_of(map(ops.all_of, tests)) if all(tests) else ops.ALWAYS)
+        else:
+            self.path.require(ops.OPTIONS(data=tests), bodies=tuple(bodies))
+
+    def _cannot_fail(self, term: Term) -> bool:
+        if self.path.facts.has_read(term):
+            return True
+        risky = term.op.raises or term.op in (ops.READ, ops.DENSE)
+        return not risky and all(map(self._cannot_fail, term.args))
+
+    def _each(self, value: Term, body: tuple[checks.Check, ...]) -> None:
+        """The body becomes a routine, with a parameter for each local name that it uses."""
+        passed: dict[Term, Term] = {}
+
+        def outside(name: str) -> Term | None:
+            outer = self.path.lookup(name)
+            if outer is None or outer.op is ops.GLOBAL:
+                return outer
+            parameter = ops.PARAMETER(data=name, kind=outer.kind)
+            passed[parameter] = outer
+            return parameter
+
+        inner = _Expander(self._spec, outside, self._probed)
+        inner.path.source = "item"
+        with inner.path.branch() as steps:
+            inner.checks(ITEM, body)
+        routine = (tuple(passed), tuple(step.test for step in steps))
+        self.path.require(ops.EACH(value, *passed.values(), data=routine), bodies=(tuple(steps),))
+
+
+def _operand(check: checks.Check) -> Term:
+    (operand,) = check.operands()
+    return ops.OPERAND(data=operand)
+
+
+def _identity(value: Term, check: checks.Is | checks.IsNot) -> Term:
+    literal = check.operand.literal
+    if isinstance(literal, bool) and isinstance(check, checks.IsNot):
+        return ops.IDENTICAL(value, ops.literal(literal))
+    if literal is None or isinstance(literal, bool):
+        return one_of(value, [literal])
+    return ops.IS_HELD(value, _operand(check))
+
+
+def _item(operand: checks.Operand) -> Term:
+    literal = operand.expression.literal
+    is_plain = literal is None or isinstance(literal, int | str | bytes)
+    return ops.literal(literal) if is_plain else ops.OPERAND(data=operand)

@@ -1,0 +1,91 @@
+"""What is known at a point on the path to an entry, because every step before it held."""
+
+from contextlib import AbstractContextManager
+from typing import Any
+
+from guardgen.plan import ops
+from guardgen.plan.terms import Kind, Term
+from guardgen.scopes import ScopedDict
+
+_TRUE, _FALSE = frozenset({True}), frozenset({False})
+_NUMBERS = frozenset({"int", "bool", "float"})
+_SIZED = frozenset({"str", "bytes", "tuple", "list", "dict", "set", "frozenset"})
+_UNBOUNDED = frozenset({"**", "<<"})  # moved ahead of the test that bounds them, these could hang
+
+
+class Facts:
+    def __init__(self) -> None:
+        # The values that a subject or a test may still have.
+        self._values: ScopedDict[Term, frozenset[Any]] = ScopedDict()
+
+    def scope(self) -> AbstractContextManager[object]:
+        return self._values.scope()
+
+    def learn(self, test: Term) -> None:
+        if test.op is ops.NOT:
+            self._values.put(test.args[0], _FALSE)
+        elif test.op is ops.AMONG:
+            subject, allowed = test.args[0], frozenset(test.data)
+            self._values.put(subject, allowed & self._values.get(subject, allowed))
+        else:
+            self._values.put(test, _TRUE)
+
+    def verdict(self, test: Term) -> bool | None:
+        """Whether the test holds, if that is already known."""
+        if test in self._values:
+            return self._values[test] == _TRUE
+        if test.op is ops.NOT:
+            verdict = self.verdict(test.args[0])
+            return None if verdict is None else not verdict
+        if test.op is ops.AMONG and (possible := self._possible(test.args[0])):
+            if possible.isdisjoint(test.data):
+                return False
+            return possible.issubset(test.data) or None
+        if test.op is ops.IS_ITERATOR and self.type_of(test.args[0]):
+            return False
+        return {ops.ALWAYS: True, ops.NEVER: False}.get(test)
+
+    def _possible(self, subject: Term) -> frozenset[Any] | None:
+        if subject.op is ops.TYPE_OF and (native := subject.args[0]).kind is not Kind.OBJECT:
+            # Only a value that has been read is known not to raise.
+            if self.has_read(native):
+                return frozenset({self.type_of(native)})
+        return self._values.get(subject)
+
+    def has_read(self, value: Term) -> bool:
+        is_leaf = not value.args and not value.op.raises
+        return is_leaf or ops.READ(value) in self._values
+
+    def type_of(self, value: Term) -> str | None:
+        """The name of the value's exact type, if it is known."""
+        if value.kind is not Kind.OBJECT:
+            return "int" if value.kind is Kind.INT else "bool"
+        if value.op is ops.LITERAL:
+            return type(value.data).__name__
+        names = self._values.get(ops.TYPE_OF(value), ())
+        return next(iter(names)) if len(names) == 1 else None
+
+    def is_pure(self, term: Term) -> bool:
+        """Whether evaluating the term here runs no user code."""
+        if self.has_read(term):
+            return True
+        if term.op.runs_python and not self._stays_in_builtins(term):
+            return False
+        return all(map(self.is_pure, term.args))
+
+    def _stays_in_builtins(self, term: Term) -> bool:
+        if term.op is ops.LEN:
+            return self.type_of(term.args[0]) in _SIZED
+        if term.op is ops.ITEM:  # not for a dict, which may run a colliding key's __eq__
+            container, key = term.args
+            return self.type_of(container) in ("tuple", "list") and key.op is ops.INTEGER
+        if term.op is ops.TRUTH:
+            return self._is_number(term.args[0]) or self.type_of(term.args[0]) in _SIZED
+        return self._is_arithmetic(term)
+
+    def _is_arithmetic(self, term: Term) -> bool:
+        is_operator = term.op in (ops.UNARY, ops.BINARY, ops.COMPARE)
+        return is_operator and term.data not in _UNBOUNDED and all(map(self._is_number, term.args))
+
+    def _is_number(self, term: Term) -> bool:
+        return self.type_of(term) in _NUMBERS or self._is_arithmetic(term)

@@ -1,0 +1,171 @@
+"""The operations that a plan is made of, and the constructors that pick among them."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from guardgen.plan.terms import Kind, Op, Term, keyed
+
+_OBJECT, _INT, _BOOL = Kind.OBJECT, Kind.INT, Kind.BOOL
+
+
+def _python(name: str, kind: Kind, *, once: bool = False, named: bool = False) -> Op:
+    """An operation that may run any Python code, and so may raise."""
+    return Op(name, kind, raises=True, runs_python=True, once=once, named=named)
+
+
+# Leaves. The comment after an operation gives its data.
+PARAMETER = Op("parameter", _OBJECT)  # the name
+GLOBAL = Op("global_name", _OBJECT)  # the name of an import or an extern
+BUILTIN = Op("builtin", _OBJECT, raises=True)  # the name
+OPERAND = Op("operand", _OBJECT)  # the Operand
+LITERAL = Op("literal", _OBJECT)  # the value
+INTEGER = Op("integer", _INT)  # the value
+
+# Python's own expressions.
+ATTR = _python("attr", _OBJECT, once=True)  # the name
+ITEM = Op("item", _OBJECT, raises=True, runs_python=True, once=True, rereads=True)
+CALL = _python("call", _OBJECT, once=True)  # the keywords of the last arguments
+UNARY = _python("unary", _OBJECT)  # the operator
+BINARY = _python("binary", _OBJECT)  # the operator
+COMPARE = _python("compare", _OBJECT)  # the operators of the chain
+BOTH = _python("both", _OBJECT)  # `and`, for its value
+EITHER = _python("either", _OBJECT)  # `or`, for its value
+CHOOSE = Op("choose", _OBJECT)  # condition, then, else
+DISPLAY = _python("display", _OBJECT)  # tuple, list, set, dict or slice
+IDENTICAL = Op("identical", _BOOL)
+IN = _python("is_in", _BOOL)  # item, container
+TRUTH = _python("truth", _BOOL)
+
+# Arithmetic and logic that cannot overflow or run Python.
+DIVIDE = Op("divide", _INT)  # `//` or `%`, by a positive divisor
+ORDER = Op("order", _BOOL)  # the operator
+ALL = Op("all_of", _BOOL)
+ANY = Op("any_of", _BOOL)
+NOT = Op("negation", _BOOL)
+
+# AMONG tests a subject against constants. It is the one test that entries can be switched on.
+AMONG = Op("among", _BOOL)  # the sorted constants
+TYPE_OF = Op("type_of", _OBJECT)  # a subject: a builtin type's name, `numpy` or `torch`
+EXACT = Op("exact", _OBJECT)  # a subject: a value of the exact builtin type with this name
+
+# The other checks.
+SAME = Op("same", _BOOL)  # strictly equal to a literal of the same type
+EQUAL = _python("equal", _BOOL)  # strictly equal to a frozen operand
+IS_HELD = Op("is_held", _BOOL, rereads=True)
+TYPE_IS_HELD = Op("type_is_held", _BOOL)
+IS_INSTANCE = _python("is_instance", _BOOL)
+IS_ITERATOR = Op("is_iterator", _BOOL)
+HAS_KEYS = _python("has_keys", _BOOL)
+DISTINCT = Op("distinct", _BOOL)
+LEN = _python("length", _INT, named=True)
+REPR = _python("representation", _OBJECT)
+INDEX = _python("index", _OBJECT)
+DTYPE_NAME = _python("dtype_name", _OBJECT)  # the last dotted part of str(dtype)
+LOOKUP = _python("lookup", _OBJECT, once=True)  # the name of an attribute that may be absent
+IS_ABSENT = Op("is_absent", _BOOL)
+PRESENT = Op("present", _OBJECT, raises=True)  # a LOOKUP's result, unless absent
+
+# Arrays. The data is the library, unless it is given.
+IS_ARRAY = Op("is_array", _BOOL)  # of any subclass
+PLAIN = Op("plain", _OBJECT, raises=True, named=True)  # without a subclass's overrides
+DENSE = Op("dense", _BOOL)  # whether a meta tensor is wanted
+CONJUGATED = Op("conjugated", _BOOL)
+DTYPE = Op("dtype", _OBJECT)  # a subject
+DEVICE = Op("device", _OBJECT)  # a subject: the kind of device
+DEVICE_INDEX = Op("device_index", _INT)
+RANK = Op("rank", _INT)
+SIZE = Op("size", _INT)  # the Axis
+STRIDE = Op("stride", _INT)  # the Axis. NumPy's are in bytes, torch's in elements.
+ITEMSIZE = Op("itemsize", _INT)
+ADDRESS = Op("address", _INT)
+CONTIGUOUS = Op("contiguous", _BOOL)
+REQUIRES_GRAD = Op("requires_grad", _BOOL)
+
+# Steps that are not plain tests.
+READ = Op("read", _BOOL)  # holds if its argument can be evaluated
+OPTIONS = _python("options", _BOOL)  # the steps of each option, as terms
+EACH = _python("each", _BOOL)  # the routine that is given each item and the other arguments
+
+ALWAYS, NEVER = ALL(), ANY()
+ORDERINGS = frozenset({"==", "!=", "<", "<=", ">", ">="})
+
+
+def fits(value: int) -> bool:
+    """Whether C can hold this int. The most negative one is kept back to mean "no int"."""
+    return abs(value) < 2**63
+
+
+def literal(value: Any) -> Term:
+    if type(value) is int and fits(value):
+        return INTEGER(data=value)
+    return boxed(value)
+
+
+def boxed(value: Any) -> Term:
+    """A literal as an object, even if it is an int."""
+    return keyed(LITERAL, value, repr(value))
+
+
+def among(subject: Term, values: Iterable[Any]) -> Term:
+    constants = tuple(sorted(set(values)))
+    return AMONG(subject, data=constants) if constants else NEVER
+
+
+def is_type(value: Term, name: str) -> Term:
+    return AMONG(TYPE_OF(value), data=(name,))
+
+
+def exact(value: Term, type_name: str) -> Term:
+    """The subject that stands for a value of this exact type."""
+    is_native = (value.kind, type_name) in ((_INT, "int"), (_BOOL, "bool"))
+    return value if is_native else EXACT(value, data=type_name)
+
+
+def negate(test: Term) -> Term:
+    if test in (ALWAYS, NEVER):
+        return NEVER if test is ALWAYS else ALWAYS
+    return test.args[0] if test.op is NOT else NOT(test)
+
+
+def all_of(tests: Iterable[Term]) -> Term:
+    kept = [test for test in tests if test is not ALWAYS]
+    return kept[0] if len(kept) == 1 else ALL(*kept)
+
+
+def any_of(tests: Iterable[Term]) -> Term:
+    kept = [test for test in tests if test is not NEVER]
+    return kept[0] if len(kept) == 1 else ANY(*kept)
+
+
+def truth(value: Term) -> Term:
+    if value.op in (INTEGER, LITERAL):
+        return ALWAYS if value.data else NEVER
+    if value.kind is _INT:
+        return negate(among(value, [0]))
+    return value if value.kind is _BOOL else TRUTH(value)
+
+
+def binary(operator: str, left: Term, right: Term) -> Term:
+    if operator in ("//", "%") and left.kind is _INT and right.op is INTEGER and right.data > 0:
+        return DIVIDE(left, right, data=operator)
+    return BINARY(left, right, data=operator)
+
+
+def compare(operator: str, left: Term, right: Term) -> Term:
+    """One link of a comparison."""
+    if operator in ("is not", "not in"):
+        return negate(compare("is" if operator == "is not" else "in", left, right))
+    if operator == "is":
+        to_none = right is literal(None) and left.kind is _OBJECT
+        return is_type(left, "NoneType") if to_none else IDENTICAL(left, right)
+    if operator == "in":
+        return IN(left, right)
+    if left.kind is not _INT or right.kind is not _INT:
+        return COMPARE(left, right, data=(operator,))
+    if operator == "==" and right.op is INTEGER:
+        return among(left, [right.data])
+    return ORDER(left, right, data=operator)
+
+
+def equates(left: Term, right: Term) -> Term:
+    return truth(compare("==", left, right))
