@@ -1,0 +1,277 @@
+"""Random frames. Each is written to describe sample arguments, so that hits are common."""
+
+import copy
+import json
+import random
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+import samples
+
+PARAMETERS = ["x", "y", "z"]
+SYMBOLS = ["_n", "_m", "_k"]
+OPERATORS = ["+", "-", "*", "//", "%", "&", "|"]
+COMPARISONS = ["<", "<=", "==", "!=", ">", ">="]
+PREFIXES = {"ndarray": "np.", "SimpleNamespace": "types.", "defaultdict": "collections."}
+
+
+@dataclass(frozen=True)
+class Scenario:
+    """One frame and the calls to make, all following from a seed and from sizes that shrink."""
+
+    seed: int
+    entries: int
+    depth: int
+    checks: int
+
+    def write(self):
+        """The frame's tree as YAML, and arguments that some of its entries describe."""
+        rng, described = random.Random(self.seed), []
+        args = [samples.value(rng) for _ in PARAMETERS]
+        lines = self._node(rng, rng.random(), args, {}, self.depth, described)
+        return [f"signature: ({', '.join(PARAMETERS)})", *lines], described
+
+    def calls(self, described):
+        """Each set of arguments, then the same objects after each of a few changes in place."""
+        rng = random.Random(self.seed)
+        for args in rng.sample(described, min(len(described), 16)):
+            yield args
+            for _ in range(rng.randint(1, 4)):
+                samples.mutate(rng, args)
+                yield args
+
+    def _node(self, rng, style, args, symbols, depth, described):
+        writer = Writer(random.Random(style), args, dict(symbols))
+        lines = writer.node(self.checks if depth == 0 else 1)
+        if depth == 0:
+            described.append(args)
+            return lines
+        lines.append("entries:")
+        # Siblings of one style, for arguments that differ in one place, differ in constants.
+        style, slots = rng.random(), samples.slots(args)
+        constants = [n for n, (store, key) in enumerate(slots) if type(store[key]) in (int, str)]
+        place = rng.choice(constants if constants and rng.random() < 0.6 else range(len(slots)))
+        for _ in range(rng.randint(1, max(2, self.entries // depth))):
+            variant = copy.deepcopy(args)
+            store, key = samples.slots(variant)[place]
+            changed = store[key] = samples.near(rng, store[key])
+            if rng.random() < 0.2:
+                samples.mutate(rng, variant)
+            own = style if rng.random() < 0.8 else rng.random()
+            below = depth - 1 if rng.random() < 2 / self.entries else 0
+            child = self._node(rng, own, variant, writer.symbols, below, described)
+            if rng.random() < 0.9 and (pin := pinned(variant, changed)):
+                child = with_guard(child, pin)
+            lines += [f"{'  ' if n else '- '}{line}" for n, line in enumerate(child)]
+        return lines
+
+
+def pinned(args, changed):
+    """A guard that pins a source of the changed value to it."""
+    for text, found in all_sources(args):
+        if found is changed and (data := data_of(found)):
+            return text, f"{{equals: {data}}}"
+    return None
+
+
+def with_guard(lines, guard):
+    key = f"  {json.dumps(guard[0])}:"
+    taken = any(line.startswith(key) for line in lines)
+    return lines if taken else [lines[0], f"{key} {guard[1]}", *lines[1:]]
+
+
+def all_sources(args):
+    return [
+        pair for n, arg in zip(PARAMETERS, args, strict=True) for pair in samples.sources(n, arg)
+    ]
+
+
+def python_of(value):
+    """An expression for the value, if it is plain data."""
+    plain = (int, float, complex, bool, str, bytes, type(None), list, tuple, dict, set)
+    if all(type(part) in plain for _, part in samples.sources("", value)):
+        return repr(value).replace("nan", "float('nan')")
+    return None
+
+
+def data_of(value):
+    text = python_of(value)
+    return text and f"!py {json.dumps(text)}"
+
+
+def type_of(value):
+    name = type(value).__name__
+    return "type(None)" if value is None else PREFIXES.get(name, "") + name
+
+
+def mapping(pairs):
+    return f"{{{', '.join(f'{json.dumps(key)}: {text}' for key, text in pairs.items())}}}"
+
+
+def listing(texts):
+    return f"[{', '.join(texts)}]"
+
+
+@dataclass
+class Writer:
+    """Writes one node that, mostly, holds for the arguments."""
+
+    rng: random.Random
+    args: list
+    symbols: dict
+
+    def node(self, count):
+        rng, sources = self.rng, all_sources(self.args)
+        guards = {}
+        for _ in range(rng.randint(1, count)):
+            text, value = sources[int(rng.random() * len(sources))]
+            if text not in guards:
+                guards[text] = self.checks(value, binds=True)
+        lines = ["guards:", *(f"  {json.dumps(text)}: {checks}" for text, checks in guards.items())]
+        if rng.random() < 0.1:
+            chosen = rng.sample(sources, rng.randint(2, 3))
+            lines.append(f"distinct: {json.dumps([text for text, _ in chosen])}")
+        if rng.random() < 0.4:
+            lines.append(f"where: {json.dumps([self.condition(sources)])}")
+        return lines
+
+    def checks(self, value, binds, depth=2):
+        rng, written = self.rng, {}
+        if rng.random() < 0.02:
+            value = samples.value(rng, 1)
+        for _ in range(rng.randint(0, 3)):
+            key, write = rng.choice(self._choices(value, binds, depth))
+            if key not in written:
+                written[key] = write()
+        return mapping(written)
+
+    def _choices(self, value, binds, depth):
+        """The checks that suit the value, each with a function that writes its operand."""
+        rng, kind, store = self.rng, type(value), samples.store_of(value)
+        parts = samples.parts(value)
+        choices = [
+            ("type", lambda: json.dumps(type_of(value))),
+            (
+                "isinstance",
+                lambda: json.dumps(rng.choice(["{}", "({}, int)"]).format(type_of(value))),
+            ),
+            ("is_not", lambda: "marker" if value is None else "None"),
+        ]
+        if value is None or kind in (bool, samples.Marker):
+            choices += [("is", lambda: "marker" if kind is samples.Marker else str(value))] * 2
+        if data := data_of(value):
+            others = [data_of(samples.atom(rng)) for _ in range(rng.randrange(6))]
+            choices += [("equals", lambda: data)] * 3
+            choices += [("in", lambda: listing(dict.fromkeys([*others, data])))]
+        if kind is not np.ndarray:
+            choices += [("truthy", lambda: json.dumps(bool(value)))]
+        if kind in (int, str, samples.Spy):
+            choices += [("repr", lambda: json.dumps(repr(value)))]
+        if isinstance(value, list | tuple | dict | set | str | samples.Spy):
+            choices += [("len", lambda: self.size(len(value), binds))] * 2
+            choices += [("lacks", lambda: rng.choice(["[zz]", "[a]"]))]
+        if isinstance(store, dict):
+            absent = [name for name in samples.NAMES if name not in store]
+            if store is value:
+                choices += [("keys", lambda: listing(store))]
+            if store and (store is value or kind is samples.Spy):
+                choices += [("contains", lambda: listing(list(store)[:2]))]
+            if store and store is not value:
+                choices += [("has_attr", lambda: listing(list(store)[:2]))]
+            if absent:
+                choices += [("no_attr", lambda: listing(absent))]
+        if kind is np.ndarray:
+            choices += [("numpy", lambda: self.fields(value, binds))] * 6
+            choices += [("array", lambda: self.fields(value, binds, ["dtype", "shape"]))]
+        if depth:
+            choices += [("any_of", lambda: self.options(value, depth - 1))]
+            for suffix, key in parts:
+                choices += [(suffix, lambda key=key: self.checks(store[key], binds, depth - 1))] * 2
+            if store is value or kind is set:
+                item = store[parts[0][1]] if parts else 0
+                choices += [("each", lambda: self.checks(item, False, depth - 1))] * 2
+        return choices
+
+    def options(self, value, depth):
+        values = self.rng.sample([value, samples.value(self.rng, 1), samples.atom(self.rng)], 3)
+        return listing(self.checks(each, False, depth) for each in values)
+
+    def fields(self, array, binds, names=("dtype", "shape", "strides", "contiguous", "aligned")):
+        rng = self.rng
+        writers = {
+            "dtype": lambda: listing(
+                {array.dtype.name: 0, rng.choice([array.dtype.name, "int8"]): 0}
+            ),
+            "shape": lambda: self.sizes(array.shape, binds),
+            "strides": lambda: self.sizes([n // array.itemsize for n in array.strides], binds),
+            "contiguous": lambda: json.dumps(array.flags.c_contiguous),
+            "aligned": lambda: rng.choice(["2", "16"]),
+        }
+        chosen = rng.sample(names, rng.randint(1, min(3, len(names))))
+        return mapping({name: writers[name]() for name in chosen})
+
+    def sizes(self, actual, binds):
+        actual = list(actual)
+        if self.rng.random() < 0.3:
+            start = self.rng.randint(0, len(actual))
+            actual[start : start + self.rng.randrange(3)] = [...]
+        return listing("..." if size is ... else self.size(size, binds) for size in actual)
+
+    def size(self, actual, binds):
+        name, roll = self.rng.choice(SYMBOLS), self.rng.random()
+        if roll < 0.5 and name in self.symbols:
+            offset = actual - self.symbols[name]
+            return json.dumps(f"{name} + {offset}") if offset else name
+        if roll < 0.5 and binds:
+            self.symbols[name] = actual
+            return name
+        if roll < 0.6:
+            return "_"
+        equal = [
+            text for text, found in all_sources(self.args) if type(found) is int and found == actual
+        ]
+        return json.dumps(equal[0]) if equal and roll < 0.75 else str(actual)
+
+    def condition(self, sources):
+        """A random test, negated if that makes it hold."""
+        rng = self.rng
+        numbers = [text for text, found in sources if isinstance(found, int | float)]
+        sized = [f"len({text})" for text, _ in sources[:2]]
+        terms = [*self.symbols] * 3 + numbers * 2 + sized + [rng.choice(sources)[0]]
+
+        def number(depth):
+            if depth == 0 or rng.random() < 0.3:
+                return rng.choice(terms) if rng.random() < 0.7 else f"({rng.choice(samples.INTS)})"
+            left, right = number(depth - 1), number(depth - 1)
+            forms = [f"({left} {operator} {right})" for operator in OPERATORS]
+            forms += [f"(-{left})", f"({left} ** 2)", f"({left} << 2)", f"({left} or {right})"]
+            return rng.choice([*forms, f"({left} if {right} else 1)"])
+
+        def test(depth):
+            if depth and rng.random() < 0.4:
+                return f"({test(depth - 1)} {rng.choice(['and', 'or'])} {test(depth - 1)})"
+            term, compare = rng.choice(terms), rng.choice(COMPARISONS)
+            forms = [f"{number(2)} {compare} {number(1)}"] * 4 + [f"0 <= {term} {compare} 4"]
+            return rng.choice([*forms, term, f"small({term})", f"{term} in (1, 2)"])
+
+        text = test(2)
+        names = samples.EXTERNS | dict(zip(PARAMETERS, copy.deepcopy(self.args), strict=True))
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                return text if eval(text, names | self.symbols) else f"not ({text})"
+        except Exception:
+            return text
+
+
+def write_spec(scenarios):
+    """A spec with a frame for each scenario, and each frame's name with its calls."""
+    lines = ["imports: [collections, types, numpy as np]"]
+    lines += [f"externs: {listing(samples.EXTERNS)}", "frames:"]
+    calls = {}
+    for place, scenario in enumerate(scenarios):
+        tree, described = scenario.write()
+        lines += [f"  f{place}:", *(f"    {line}" for line in tree)]
+        calls[f"f{place}"] = scenario.calls(described)
+    return "\n".join(lines), calls

@@ -1,0 +1,65 @@
+"""Every way to turn a spec into guards. All of them must give the same answers."""
+
+import functools
+import textwrap
+import types
+import warnings
+
+import guardgen
+from guardgen.build.cache import load_extension
+from guardgen.evaluate.evaluator import Evaluator
+from guardgen.evaluate.operands import Operands
+from guardgen.runtime.dispatch import ordered_targets
+
+
+def evaluated(spec, externs):
+    operands = Operands(spec, externs)
+    frames = {frame.name: Evaluator(frame, operands) for frame in spec.frames}
+    entries = {frame.name: frame.entry_names for frame in spec.frames}
+
+    def dispatch(frame, targets, on_miss=None):
+        ordered = ordered_targets(entries, frame, targets, on_miss)
+
+        def call(*args, **kwargs):
+            entry = frames[frame](*args, **kwargs)
+            return ordered[-1 if entry is None else entry](*args, **kwargs)
+
+        return call
+
+    return types.SimpleNamespace(**frames, ENTRIES=entries, dispatch=dispatch)
+
+
+def in_process(backend, spec, externs):
+    return guardgen.compile(spec, backend=backend, externs=externs)
+
+
+def stand_alone(backend, spec, externs):
+    sources = _generate(backend, spec)
+    if backend == "c":
+        module = load_extension(sources)
+    else:
+        module = types.ModuleType("guards")
+        exec(compile(sources.files["guards.py"], "guards.py", "exec"), vars(module))
+    return module.bind(**externs) if spec.externs else module
+
+
+@functools.lru_cache(maxsize=32)
+def _generate(backend, spec):
+    from guardgen.emit import generate
+
+    return generate(spec, module="guards", backend=backend, origin="guards.yaml")
+
+
+WAYS = {
+    "evaluator": evaluated,
+    "python": functools.partial(in_process, "python"),
+    "c": functools.partial(in_process, "c"),
+    "python_module": functools.partial(stand_alone, "python"),
+    "c_module": functools.partial(stand_alone, "c"),
+}
+
+
+def build(way, text, /, **externs):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", guardgen.UnreachableEntryWarning)
+        return WAYS[way](guardgen.loads(textwrap.dedent(text)), externs)
