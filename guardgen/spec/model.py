@@ -80,10 +80,10 @@ class Frame:
     def signature(self, default: Callable[[Expression], str] = str, annotation: str = "") -> str:
         """The parameters as Python writes them, without the parentheses."""
         suffix, equals = (f": {annotation}", " = ") if annotation else ("", "=")
-        parts = [
-            f"{_STARS.get(p.kind, '')}{p.name}{suffix}{equals + default(p.default) if p.default else ''}"
-            for p in self.parameters
-        ]
+        parts = [_STARS.get(p.kind, "") + p.name + suffix for p in self.parameters]
+        for place, parameter in enumerate(self.parameters):
+            if parameter.default:
+                parts[place] += equals + default(parameter.default)
         kinds = [parameter.kind for parameter in self.parameters]
         if ParameterKind.KEYWORD_ONLY in kinds and ParameterKind.VAR_POSITIONAL not in kinds:
             parts.insert(kinds.index(ParameterKind.KEYWORD_ONLY), "*")

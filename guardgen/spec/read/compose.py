@@ -18,6 +18,7 @@ from guardgen.spec.read.source import Source
 from guardgen.spec.read.values import Flawed, Mapping, Mark, Scalar, Sequence, Value, is_empty
 
 _Parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+_TOO_DEEP = f"the YAML is nested more than {limits.YAML_DEPTH} deep"
 
 
 def compose(source: Source) -> Value:
@@ -37,11 +38,15 @@ def compose(source: Source) -> Value:
 def _not_yaml(source: Source, error: yaml.MarkedYAMLError) -> SpecError:
     mark, opening, complaint = error.problem_mark, error.context_mark, str(error.problem)
     assert mark is not None
+    if "nesting depth" in complaint:  # the scanner looks ahead, and may meet its own limit first
+        return source.error(_TOO_DEEP, mark.line, mark.column)
     if opening and ("simple key" in str(error.context) or not source.line(mark.line).strip()):
         mark = opening  # YAML noticed only after the text that is at fault
     elif opening and opening.line != mark.line and "block" not in str(error.context):
         complaint += f" {error.context} that starts on line {opening.line + 1}"
-    hint = pitfalls.syntax_hint(complaint, source.line(mark.line))
+    hint = pitfalls.syntax_hint(
+        complaint, source.line(mark.line), source.line(max(mark.line - 1, 0))
+    )
     return source.error(f"not valid YAML: {complaint}", mark.line, mark.column, hint)
 
 
@@ -161,5 +166,4 @@ class _Composer:
 
     def descend(self, height: int, mark: Mark) -> None:
         if len(self.open) - 1 + height > limits.YAML_DEPTH:
-            message = f"the YAML is nested more than {limits.YAML_DEPTH} deep"
-            raise self.source.error(message, mark.line, mark.column)
+            raise self.source.error(_TOO_DEEP, mark.line, mark.column)

@@ -69,7 +69,7 @@ class _Module:
         expected = "`module` or `module as name`"
         text = text_of(value, expected).strip()
         found = _IMPORT.fullmatch(text)
-        if not found or "," in text:
+        if not found or "," in text or "" in found[1].split("."):
             raise mismatch(value, expected, _import_hint(text))
         module = ".".join(identifier(part, "a module") for part in found[1].split("."))
         new = Import(module, found[2] and identifier(found[2], IMPORT))

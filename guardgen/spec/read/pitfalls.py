@@ -13,6 +13,12 @@ _OPENING = re.compile(r"""[("']""")
 _THOUSANDS = re.compile("0[0-9]{2}")
 _BLOCK_STYLE = "write it on a line of its own, outside {...} and [...]"
 
+_PASTED = (
+    ("\xa0", "replace the no-break space, on this line or the one above, with an ordinary one"),
+    ("^```", "remove the Markdown fence"),
+    (r"^\s*//", "a comment starts with `#`"),
+)
+
 # Something in YAML's complaint, something in the line, and the likely cure. The first to fit wins.
 _SYNTAX_HINTS = (
     ("", r"^ *\t", "indent with spaces: YAML does not allow tabs there"),
@@ -37,8 +43,11 @@ _SYNTAX_HINTS = (
 )
 
 
-def syntax_hint(complaint: str, line: str) -> str:
+def syntax_hint(complaint: str, line: str, line_above: str) -> str:
     """How to mend a line that is not YAML."""
+    for sign, hint in _PASTED:  # which YAML may notice only a line later
+        if re.search(sign, line) or re.search(sign, line_above):
+            return hint
     return next(
         hint
         for in_complaint, in_line, hint in _SYNTAX_HINTS

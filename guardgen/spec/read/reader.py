@@ -24,13 +24,14 @@ class Refusal(Exception):
 
 def quote(text: str) -> str:
     """A user's text as a message shows it."""
-    text = " ".join(text.split())
+    text = re.sub(r"\s+", " ", text, flags=re.ASCII).strip(" ")[:61]
+    text = "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
     return f"`{text}`" if len(text) <= 60 else f"`{text[:57]}...`"
 
 
 def closest(word: str, known: Iterable[str]) -> str | None:
     by_lower_case = {name.lower(): name for name in sorted(known)}
-    matches = difflib.get_close_matches(word.lower()[:100], by_lower_case, n=1, cutoff=0.7)
+    matches = difflib.get_close_matches(word.lower()[:100], by_lower_case, n=1, cutoff=0.66)
     return by_lower_case[matches[0]] if matches else None
 
 
@@ -109,8 +110,11 @@ class Reader:
 
     def each(self, read: Callable[..., T], values: Iterable[Value], *args: object) -> tuple[T, ...]:
         """What can be read of some values."""
-        results = [self.attempt(read, value, *args) for value in values]
-        return tuple([result for result in results if result is not None])
+        results = []
+        for value in values:
+            if (result := self.attempt(read, value, *args)) is not None:
+                results.append(result)
+        return tuple(results)
 
     def pairs(self, value: Value, expected: str, hint: str = "") -> Iterator[tuple[Scalar, Value]]:
         """The keys of a mapping with their values, less those that repeat or are not text."""
