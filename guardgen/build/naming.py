@@ -10,7 +10,8 @@ from guardgen.emit.sources import Sources
 from guardgen.errors import BuildError
 from guardgen.spec.model import Spec
 
-_IMPORT = re.compile(r'(?:^ *(?:import|from) |PyImport_ImportModule\(")(\w+)', re.MULTILINE)
+# An import statement, in Python or in one of the string literals that carry Python in C.
+_IMPORT = re.compile(r'^[ "]*(?:import (\w+)|from (\w+)[\w.]* import )', re.MULTILINE)
 
 
 def module_name(path: Path, backend: str, earlier: Iterable[Path] = ()) -> str:
@@ -35,7 +36,8 @@ def module_name(path: Path, backend: str, earlier: Iterable[Path] = ()) -> str:
 def refuse_shadowing(path: Path, spec: Spec, sources: Sources) -> None:
     """With its folder on `sys.path`, such a module would import itself."""
     imported = {item.module.partition(".")[0] for item in spec.imports} | sources.libraries
-    imported.update(*map(_IMPORT.findall, sources.files.values()))
+    for text in sources.files.values():
+        imported.update(*_IMPORT.findall(text))
     if sources.module in imported:
         raise _refusal(
             path,

@@ -5,10 +5,12 @@ command is imported for `--help`, so each imports the compiler only inside `run`
 """
 
 import argparse
+import gc
 import os
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from guardgen.cli import build, diff, schema
@@ -25,7 +27,7 @@ Exit status: 0 done, 1 stale, 2 bad input or a failed build."""
 def main(argv: Sequence[str] | None = None) -> int:
     args = _parser().parse_args(argv)
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), _rare_collections():
             warnings.simplefilter("always", UnreachableEntryWarning)
             warnings.showwarning = show_warning
             status: Status = args.run(args)
@@ -39,6 +41,17 @@ def main(argv: Sequence[str] | None = None) -> int:
         return Status.FAILED
     except KeyboardInterrupt:
         return Status.INTERRUPTED
+
+
+@contextmanager
+def _rare_collections() -> Iterator[None]:
+    """A large build makes big trees, and would spend half its time scanning them for garbage."""
+    usual = gc.get_threshold()
+    gc.set_threshold(200_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 def _parser() -> argparse.ArgumentParser:

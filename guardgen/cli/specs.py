@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Literal
 
 from guardgen.build.naming import module_name, refuse_shadowing
 from guardgen.cli.terminal import progress, report
@@ -12,7 +11,7 @@ from guardgen.errors import BuildError, SpecError
 from guardgen.spec.load import load
 
 
-def generate_all(given: Sequence[Path], backend: Literal["python", "c"]) -> list[Sources] | None:
+def generate_all(given: Sequence[Path], backend: str) -> list[Sources] | None:
     """The module of each spec, or None after reporting what is wrong with any of them."""
     paths = list({path.resolve(): path for path in _spec_files(given)}.values())
     modules = []
