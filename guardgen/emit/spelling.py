@@ -58,7 +58,7 @@ class Speller:
             args = self.arguments(term)
         macro = self._macros[name]
         if "args" in macro.arguments:  # it takes any number
-            args = [args]  # type: ignore[list-item]
+            args = [args]
         if term.op is ops.ORDER and negated:
             data, negated = _OPPOSITES[data], False
         if data is not None or term.op is ops.LITERAL:

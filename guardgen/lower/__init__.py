@@ -1,1 +1,1 @@
-"""From a plan to statements: `lower` for both back ends, then `flatten`, `cleanup`, `verify` for C."""
+"""From a plan to statements. C goes on through `flatten`, `cleanup` and `verify`."""

@@ -14,6 +14,7 @@ RECALL = Op("recall", Kind.OBJECT, raises=True)  # the slot that the argument fi
 IS_UNREAD = Op("is_unread", Kind.BOOL)
 NOT_FAILED = Op("not_failed", Kind.BOOL)
 FAILED = Op("failed", Kind.OBJECT)
+OFFSET = Op("offset", Kind.INT)  # how many entries further on
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,11 +143,11 @@ class Arm:
 class Switch(Statement):
     """Finds the subjects' row, and runs the arm that has its entry. Fails if there is no row."""
 
-    name: str
     subjects: tuple[Term, ...]
     rows: list[Row]
     found: Variable
     arms: list[Arm]
+    name: str = ""  # of the table, which the back end gives
     on_failure: Label | None = None
 
     def terms(self) -> tuple[Term, ...]:

@@ -68,6 +68,7 @@ class _Lowering:
         self._entry_names, self._routines = entry_names, routines
         self._pending = 0  # operations in the statement being built that may raise
         self._conditional = False
+        self._shared_arm: tuple[Term, int] | None = None  # the entry found, and the arm's first
 
     @contextmanager
     def _nested(self) -> Iterator[list[ir.Statement]]:
@@ -87,14 +88,19 @@ class _Lowering:
             self._attempted.put(term, True)
 
     def _title(self, branch: graph.Branch) -> str:
-        first, *rest = sorted(branch.entries())
+        first, *rest = (self._entry_names[entry] for entry in sorted(branch.entries()))
         if not rest:
-            return self._entry_names[first]
-        return branch.name or f"{self._entry_names[first]} to {self._entry_names[rest[-1]]}"
+            return first
+        return branch.name or f"{first} {'to' if rest[1:] else 'and'} {rest[-1]}"
 
     def branch(self, branch: graph.Branch) -> None:
         self._steps(branch.steps)
         match branch.then:
+            case graph.Hit(entry) if self._shared_arm:
+                found, first = self._shared_arm
+                self.out.append(
+                    ir.Hit(ir.OFFSET(found, data=entry - first) if entry > first else found)
+                )
             case graph.Hit(entry):
                 self.out.append(ir.Hit(ops.literal(entry)))
             case graph.Switch() as switch:
@@ -104,7 +110,9 @@ class _Lowering:
             case graph.FirstOf(branches, exclusive):
                 for child in self._exclusively(branches) if exclusive else branches:
                     title = self._title(child)
-                    self.out.append(ir.Comment(title, is_title=True))
+                    self.out.append(
+                        ir.Comment(title + ", and the like" * bool(self._shared_arm), is_title=True)
+                    )
                     with self._nested() as body:
                         self.branch(child)
                     # When the last one fails, so does its parent: it needs no block of its own.
@@ -116,24 +124,21 @@ class _Lowering:
         subjects = tuple(map(self._term, switch.subjects))
         found = ir.Variable(self.names.fresh("found"), Kind.INT)
         rows: list[ir.Row] = []
-        arms: dict[object, ir.Arm] = {}
-        branches = self._exclusively([case.branch for case in switch.cases])
-        for branch, case in zip(branches, switch.cases, strict=True):
-            entry, title = min(branch.entries()), self._title(branch)
-            rows += (ir.Row(key, entry, title) for key in case.keys)
-            # Single entries that have the same steps left share one arm.
-            is_single = isinstance(branch.then, graph.Hit)
-            likeness = tuple(step.test for step in branch.steps) if is_single else entry
-            if likeness not in arms:
-                with self._nested() as body:
-                    if is_single:
-                        self._steps(branch.steps)
-                        body.append(ir.Hit(found.term))
-                    else:
-                        self.branch(branch)
-                arms[likeness] = ir.Arm([], body)
-            arms[likeness].entries.append(entry)
-        self.out.append(ir.Switch(rows[0].title, subjects, rows, found, list(arms.values())))
+        alike: dict[object, list[graph.Branch]] = {}
+        for keys, branch in switch.cases:
+            entry = min(branch.entries())
+            rows += (ir.Row(key, entry, self._title(branch)) for key in keys)
+            alike.setdefault(_outline(branch, entry), []).append(branch)
+        arms = []
+        samples = self._exclusively([branches[0] for branches in alike.values()])
+        for sample, branches in zip(samples, alike.values(), strict=True):
+            entries = [min(branch.entries()) for branch in branches]
+            self._shared_arm = (found.term, entries[0]) if entries[1:] else None
+            with self._nested() as body:
+                self.branch(sample)
+            self._shared_arm = None
+            arms.append(ir.Arm(entries, body))
+        self.out.append(ir.Switch(subjects, rows, found, arms))
 
     def _steps(self, steps: tuple[graph.Step, ...]) -> None:
         source = None
@@ -222,3 +227,13 @@ class _Lowering:
             name = self.names.fresh(self._sharing.describe(term))
             self.variables[term] = ir.Variable(name, term.kind, is_slot=term in self._slots)
         return self.variables[term]
+
+
+def _outline(branch: graph.Branch, first: int) -> object:
+    """Equal for cases that can share an arm, as only their entries' numbers differ."""
+    if isinstance(branch.then, graph.Switch):
+        return object()
+    tests = tuple(step.test for step in branch.steps)
+    if isinstance(branch.then, graph.Hit):
+        return tests, branch.then.entry - first
+    return tests, tuple(_outline(child, first) for child in branch.below)

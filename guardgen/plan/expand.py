@@ -56,7 +56,7 @@ class _Expander:
         with path.branch() as steps:
             for guard in node.guards:
                 path.source = guard.source.text
-                self.checks(self._source(guard.source), guard.checks)
+                self.group(self._source(guard.source), guard.checks)
             self._distinct(node.distinct)
             for condition in node.where:
                 path.source = condition.text
@@ -78,7 +78,7 @@ class _Expander:
         elif len(values) > 2:
             self.path.require(ops.DISTINCT(*values))
 
-    def checks(self, value: Term, group: tuple[checks.Check, ...]) -> None:
+    def group(self, value: Term, group: tuple[checks.Check, ...]) -> None:
         source = self.path.source
         for check in group:
             if isinstance(check, ArrayCheck):
@@ -92,7 +92,7 @@ class _Expander:
         match check:
             case checks.Access():
                 path.source += check.suffix
-                self.checks(path.read(path.follow(value, check.path)), check.checks)
+                self.group(path.read(path.follow(value, check.path)), check.checks)
             case checks.Type(operand) if name := builtin_type(self._spec, operand):
                 path.require(ops.is_type(value, name))
             case checks.Type():
@@ -144,7 +144,7 @@ class _Expander:
         bodies = []
         for option in options:
             with self.path.branch() as steps:
-                self.checks(value, option)
+                self.group(value, option)
             bodies.append(tuple(steps))
         tests = tuple(tuple(step.test for step in body) for body in bodies)
         if all(self._cannot_fail(test) for option in tests for test in option):
@@ -173,7 +173,7 @@ class _Expander:
         inner = _Expander(self._spec, outside, self._probed)
         inner.path.source = "item"
         with inner.path.branch() as steps:
-            inner.checks(ITEM, body)
+            inner.group(ITEM, body)
         routine = (tuple(passed), tuple(step.test for step in steps))
         self.path.require(ops.EACH(value, *passed.values(), data=routine), bodies=(tuple(steps),))
 

@@ -46,10 +46,10 @@ class Facts:
         return {ops.ALWAYS: True, ops.NEVER: False}.get(test)
 
     def _possible(self, subject: Term) -> frozenset[Any] | None:
-        if subject.op is ops.TYPE_OF and (native := subject.args[0]).kind is not Kind.OBJECT:
-            # Only a value that has been read is known not to raise.
-            if self.has_read(native):
-                return frozenset({self.type_of(native)})
+        if subject.op is ops.TYPE_OF:
+            (value,) = subject.args
+            if value.kind is not Kind.OBJECT and self.has_read(value):
+                return frozenset({self.type_of(value)})
         return self._values.get(subject)
 
     def has_read(self, value: Term) -> bool:

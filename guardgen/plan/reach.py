@@ -16,7 +16,7 @@ NOTHING = Branch((), FirstOf(()))
 def prune(root: Branch) -> tuple[Branch, dict[int, int | None]]:
     """The tree without its dead entries, and those entries.
 
-    Each maps to the earlier entry that hides it, or to None if its own checks contradict each other.
+    Each maps to the earlier entry that hides it, or to None if its checks contradict each other.
     """
     pruner = _Pruner()
     return pruner.branch(root, None) or NOTHING, pruner.dead

@@ -34,3 +34,8 @@ def plain_tensor(value: Any) -> Any:
     if stored._python_dispatch:
         raise TypeError("a tensor with __torch_dispatch__ has no data of its own to check")
     return stored
+
+
+def is_empty(tensor: Any) -> bool:
+    """Whether a tensor needs no memory. A meta tensor does not count."""
+    return not (tensor.numel() or tensor.is_meta)

@@ -54,7 +54,7 @@ impl_of(PyObject *tensor)
 static constexpr uint64_t
 bit(DispatchKey key)
 {
-    return c10::DispatchKeySet(key).raw_repr();
+    return c10::DispatchKeySet(key).repr_;
 }
 
 gg_tensor
@@ -63,7 +63,7 @@ gg_torch_read(PyObject *tensor)
     constexpr uint64_t unusual = bit(DispatchKey::Python) | bit(DispatchKey::Negative) | bit(DispatchKey::NestedTensor);
     const TensorImpl &impl = impl_of(tensor);
     const c10::StorageImpl *storage = impl.storage_.unsafeGetStorageImpl();
-    uint64_t keys = impl.key_set_.raw_repr();
+    uint64_t keys = impl.key_set_.repr_;
     if (GG_UNLIKELY((keys & unusual) || impl.sizes_strides_policy_ || !storage
                     || storage->throw_on_immutable_data_ptr_ || !impl.device_opt_))
         return {};

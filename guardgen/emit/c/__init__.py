@@ -22,9 +22,16 @@ from guardgen.plan.terms import Term
 from guardgen.spec.model import Frame, ParameterKind
 
 # C's keywords, the lower-case macros of its headers, and the templates' own variables.
-_RESERVED = frozenset(
-    ["alignas", "alignof", "asm", "auto", "bool", "break", "case", "char", "const", "constexpr", "continue", "default", "do", "double", "else", "enum", "extern", "false", "float", "for", "goto", "if", "inline", "int", "long", "nullptr", "register", "restrict", "return", "short", "signed", "sizeof", "static", "static_assert", "struct", "switch", "thread_local", "true", "typedef", "typeof", "typeof_unqual", "union", "unsigned", "void", "volatile", "while", "complex", "errno", "i386", "imaginary", "linux", "math_errhandling", "noreturn", "sched_priority", "stderr", "stdin", "stdout", "unix", "args", "entry", "state", "int64_t"]
-)
+_RESERVED_WORDS = """
+    alignas alignof asm auto bool break case char const constexpr continue default do double else
+    enum extern false float for goto if inline int long nullptr register restrict return short
+    signed sizeof static static_assert struct switch thread_local true typedef typeof typeof_unqual
+    union unsigned void volatile while
+    complex errno i386 imaginary linux math_errhandling noreturn sched_priority stderr stdin stdout
+    unix
+    args entry int64_t state
+"""
+_RESERVED = frozenset(_RESERVED_WORDS.split())
 _RESERVED_PREFIX = re.compile(r"(gg|npy|st|si|sa|sigev|each|table)_")
 _SHARED_FILES = {
     None: (
@@ -63,7 +70,9 @@ class _CFunctions(Functions):
         verify(function)
         for switch in ir.walk(function.body):
             if isinstance(switch, ir.Switch):
-                switch.name = self.global_names.fresh(switch.name, prefix="table_")
+                switch.name = self.global_names.fresh(
+                    function.name.removeprefix("check_"), "table_"
+                )
         return function
 
 

@@ -44,6 +44,9 @@ class _PythonFunctions(Functions):
         return name
 
     def finish(self, function: ir.Function, names: Names, *, is_routine: bool) -> ir.Function:
+        for switch in ir.walk(function.body):
+            if isinstance(switch, ir.Switch):
+                switch.name = f"{function.name} table"
         return structure(function, names, is_routine=is_routine)
 
 

@@ -10,6 +10,8 @@ from guardgen.plan.terms import Kind, Op, Term
 
 SHAPE = Op("shape", Kind.OBJECT, raises=True, named=True)  # the library
 STRIDES = Op("strides", Kind.OBJECT, raises=True, named=True)  # the library
+HAS_DATA = Op("has_data", Kind.BOOL, raises=True, rereads=True)
+TENSOR_FLAG = Op("tensor_flag", Kind.BOOL, raises=True)  # how Python reads it
 IS_NAN = Op("is_nan", Kind.BOOL)
 IS_ZERO = Op("is_zero", Kind.BOOL)  # whether it is the negative one; the float comes twice
 
@@ -22,6 +24,14 @@ class PythonRewriter(Rewriter):
             return term.with_args([_whole(term)])
         if term.op is ops.RANK:
             return term.with_args([SHAPE(*term.args, data=term.data)])
+        if term.op is ops.DENSE:
+            unusual = [TENSOR_FLAG(*term.args, data=flag) for flag in ("is_nested", "is_neg()")]
+            # The address of a meta tensor is read only to see that it has a storage.
+            address = ops.ADDRESS(*term.args, data="torch")
+            stored = (
+                ops.compare(">=", address, ops.literal(0)) if term.data else HAS_DATA(*term.args)
+            )
+            return ops.ALL(*map(ops.NOT, unusual), stored)
         if term.op is ops.SAME and type(number := term.args[1].data) is float:
             if math.isnan(number):
                 return IS_NAN(term.args[0], term.args[0])

@@ -1,7 +1,7 @@
 """Say "leave this block" in a language without goto.
 
-At the end of a function that is a `return`. Elsewhere a short block becomes nested `if`s, and a long
-one a loop to `break` out of. What would nest deeper than CPython allows goes into a closure.
+At the end of a function that is a `return`. Elsewhere a short block becomes nested `if`s, and a
+long one a loop to `break` out of. What would nest deeper than CPython allows goes into a closure.
 """
 
 from __future__ import annotations
@@ -19,7 +19,7 @@ ROW = Op("row", Kind.OBJECT, raises=True)  # the Table
 _MOST_NESTED_TESTS = 4
 _MOST_BLOCKS, _MOST_INDENTS = 14, 70  # CPython stops at 20 and 100
 # These cannot raise in C, but are ordinary attribute reads in Python.
-_READS_ARRAY = {ops.DENSE, ops.CONJUGATED, ops.DTYPE, ops.DEVICE, ops.DEVICE_INDEX, ops.ADDRESS}
+_READS_ARRAY = {ops.CONJUGATED, ops.DTYPE, ops.DEVICE, ops.DEVICE_INDEX, ops.ADDRESS}
 _READS_ARRAY |= {ops.SIZE, ops.STRIDE, ops.ITEMSIZE, ops.CONTIGUOUS, ops.REQUIRES_GRAD}
 
 
@@ -139,7 +139,7 @@ class _Structurer:
         for section in _sections(body):
             risky = [place for place, s in enumerate(section) if catches and _can_raise(s)]
             inner = depth.deeper(blocks=bool(risky))
-            parts = [
+            parts: list[list[ir.Statement]] = [
                 [ir.If(ops.negate(s.term), [exit])]
                 if type(s) is ir.Test
                 else self._other(s, exit, inner)
@@ -232,7 +232,7 @@ def _merged(body: list[ir.Statement], by_source: bool) -> list[ir.Statement]:
             out += [ir.Test(ops.all_of(tests))] if tests else []
             out += [] if is_source else [statement]
             tests = []
-    return out + [ir.Test(ops.all_of(tests))] if tests else out
+    return [*out, ir.Test(ops.all_of(tests))] if tests else out
 
 
 def _sections(body: list[ir.Statement]) -> list[list[ir.Statement]]:

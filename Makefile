@@ -1,0 +1,38 @@
+# Each target sets up what it needs. PYTHON picks the interpreter for .venv.
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --editable
+
+.PHONY: demo test lint generate fresh bench clean
+
+demo: .venv/numpy.installed  ## Build the starter with both back ends and try it
+	$(BIN)/python examples/demo.py
+
+test: .venv/dev.installed  ## Run the tests
+	$(BIN)/python -m pytest -q -n auto
+
+lint: .venv/dev.installed  ## ruff on everything, mypy on the source
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check --quiet .
+	$(BIN)/mypy
+
+generate: .venv/dev.installed  ## Rebuild generated/ from examples/
+	$(BIN)/guardgen build examples -o generated
+	$(BIN)/guardgen build examples -o generated/c --backend c
+
+fresh: .venv/dev.installed  ## Fail if generated/ is out of date
+	$(BIN)/guardgen build --check examples -o generated
+	$(BIN)/guardgen build --check examples -o generated/c --backend c
+
+bench: .venv/dev.installed  ## Time guardgen beside its peers
+	$(BIN)/python -m benchmarks
+
+clean:
+	rm -rf .venv .venv-* generated/c/*.so
+
+.venv/pyvenv.cfg:
+	$(PYTHON) -m venv .venv
+
+.venv/%.installed: pyproject.toml | .venv/pyvenv.cfg
+	$(INSTALL) ".[$*]"
+	@touch $@

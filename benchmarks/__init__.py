@@ -1,0 +1,1 @@
+"""guardgen beside its peers. `python -m benchmarks [GROUP...]` prints the tables."""
