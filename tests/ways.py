@@ -7,6 +7,7 @@ import warnings
 
 import guardgen
 from guardgen.build.cache import load_extension
+from guardgen.emit import generate
 from guardgen.evaluate.evaluator import Evaluator
 from guardgen.evaluate.operands import Operands
 from guardgen.runtime.dispatch import ordered_targets
@@ -45,8 +46,6 @@ def stand_alone(backend, spec, externs):
 
 @functools.lru_cache(maxsize=32)
 def _generate(backend, spec):
-    from guardgen.emit import generate
-
     return generate(spec, module="guards", backend=backend, origin="guards.yaml")
 
 

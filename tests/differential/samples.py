@@ -1,6 +1,7 @@
 """Random values, small changes to them, and a log of the user code that they run."""
 
 import collections
+import itertools
 import types
 
 import numpy as np
@@ -10,7 +11,8 @@ HOOKS = []  # `==`, `len` and the like, which it may
 RAISES = "raises"  # a Spy raises ValueError instead of giving this
 NAMES = ["a", "b", "c"]
 INTS = [0, 1, 2, 3, 4, 5, 8, -1, 2**62, 2**63, -(2**63), 2**70]
-FAMILIES = [INTS, INTS, ["a", "b", "c", "d", "", RAISES], [None, True, False]]
+WORDS = ["a", "b", "c", "d", "e", "f", "é", "", RAISES]
+FAMILIES = [INTS, INTS, WORDS, [None, True, False]]
 FAMILIES += [[0.0, -0.0, 1.0, float("nan"), b"a", 1j]]
 DTYPES = ["float32", "float64", "int8", "int64", "bool", "object"]
 
@@ -109,6 +111,14 @@ def value(rng, depth=2):
     branches = [items, lambda: tuple(items()), fields, lambda: types.SimpleNamespace(**fields())]
     branches += [lambda: Spy(fields())] * 3 + [lambda: collections.defaultdict(int, fields())]
     return rng.choice(branches if rng.random() < 0.3 * depth else leaves)()
+
+
+def series(rng):
+    """Like values, mostly all different, for entries that a table can tell apart."""
+    by_shape = [np.zeros((rows, 2), "float32") for rows in range(8)]
+    by_dtype = [np.zeros(2, dtype) for dtype in DTYPES[:-1]]
+    values = rng.choice([INTS[:8], INTS, WORDS, WORDS[:2], by_shape, by_dtype])
+    return itertools.cycle(rng.sample(values, len(values)))
 
 
 def store_of(owner):

@@ -43,42 +43,47 @@ class Scenario:
 
     def _node(self, rng, style, args, symbols, depth, described):
         writer = Writer(random.Random(style), args, dict(symbols))
-        lines = writer.node(self.checks if depth == 0 else 1)
         if depth == 0:
             described.append(args)
-            return lines
-        lines.append("entries:")
-        # Siblings of one style, for arguments that differ in one place, differ in constants.
-        style, slots = rng.random(), samples.slots(args)
-        constants = [n for n, (store, key) in enumerate(slots) if type(store[key]) in (int, str)]
-        place = rng.choice(constants if constants and rng.random() < 0.6 else range(len(slots)))
-        for _ in range(rng.randint(1, max(2, self.entries // depth))):
-            variant = copy.deepcopy(args)
-            store, key = samples.slots(variant)[place]
-            changed = store[key] = samples.near(rng, store[key])
-            if rng.random() < 0.2:
+            return writer.node(self.checks)
+        lines = [*(writer.node(1) if rng.random() < 0.6 else ["guards:", "  z: {}"]), "entries:"]
+        # Siblings of one style, for arguments that differ in a place or two, differ in constants.
+        style, slots = rng.random(), range(len(samples.slots(args)))
+        columns = {rng.choice(slots): samples.series(rng) for _ in range(rng.randint(1, 2))}
+        irregular = rng.choice([0, 0.1, 0.7])
+        for _ in range(rng.randint(1 + self.entries // 2, 1 + self.entries)):
+            variant, changed = copy.deepcopy(args), []
+            places = samples.slots(variant)
+            for place, series in columns.items():
+                store, key = places[place]
+                regular = rng.random() >= irregular
+                store[key] = copy.copy(next(series)) if regular else samples.near(rng, store[key])
+                changed.append((store, key))
+            if rng.random() < irregular:
                 samples.mutate(rng, variant)
-            own = style if rng.random() < 0.8 else rng.random()
-            below = depth - 1 if rng.random() < 2 / self.entries else 0
-            child = self._node(rng, own, variant, writer.symbols, below, described)
-            if rng.random() < 0.9 and (pin := pinned(variant, changed)):
-                child = with_guard(child, pin)
-            lines += [f"{'  ' if n else '- '}{line}" for n, line in enumerate(child)]
+            own = rng.random() if rng.random() < irregular else style
+            below = depth - 1 if rng.random() < 1 / self.entries else 0
+            first, *rest = self._node(rng, own, variant, writer.symbols, below, described)
+            pins = [] if rng.random() < irregular / 2 else pinned(variant, changed)
+            lines += [f"- {first}", *(f"  {line}" for line in [*pins, *rest])]
         return lines
 
 
 def pinned(args, changed):
-    """A guard that pins a source of the changed value to it."""
-    for text, found in all_sources(args):
-        if found is changed and (data := data_of(found)):
-            return text, f"{{equals: {data}}}"
-    return None
+    """Guards that tell the changed values from most others, spelled so as to repeat no key."""
+    for text, owner in [("", args), *all_sources(args)]:
+        for suffix, key in samples.parts(owner):
+            if any(store is samples.store_of(owner) and key == at for store, at in changed):
+                source = text + suffix if text else PARAMETERS[key]
+                yield f"  {json.dumps(f'({source})')}: {pin_of(samples.store_of(owner)[key])}"
 
 
-def with_guard(lines, guard):
-    key = f"  {json.dumps(guard[0])}:"
-    taken = any(line.startswith(key) for line in lines)
-    return lines if taken else [lines[0], f"{key} {guard[1]}", *lines[1:]]
+def pin_of(value):
+    if type(value) is np.ndarray:
+        fields = {"dtype": value.dtype.name, "shape": json.dumps(value.shape)}
+        return mapping({"numpy": mapping(fields)})
+    data = data_of(value)
+    return mapping({"equals": data} if data else {"type": json.dumps(type_of(value))})
 
 
 def all_sources(args):

@@ -7,11 +7,15 @@ import collections
 import os
 import sys
 
+import pytest
 import samples
 import ways
 from hypothesis import HealthCheck, given, note, settings
 from hypothesis import strategies as st
 from scenarios import Scenario, write_spec
+
+import guardgen
+from guardgen.emit import generate
 
 EXAMPLES = int(os.environ.get("GUARDGEN_EXAMPLES", "15"))
 SCENARIOS = st.builds(
@@ -60,9 +64,12 @@ def test_same_answer_and_no_more_user_code(scenarios):
                 assert reference_counts(args) == counts, (way, frame, args)
 
 
-def test_scenarios_reach_first_entries_later_entries_and_misses():
-    text, calls = write_spec([Scenario(seed, 8, 2, 3) for seed in range(30)])
+def test_scenarios_reach_later_entries_misses_and_switches():
+    text, calls = write_spec([Scenario(seed, 8, 2, 3) for seed in range(20)])
     oracle = ways.build("evaluator", text, **samples.EXTERNS)
     answers = [getattr(oracle, frame)(*args) for frame, each in calls.items() for args in each]
-    shares = collections.Counter(answer and "later" for answer in answers)
-    assert min(shares[kind] for kind in (0, "later", None)) > len(answers) / 10
+    assert sum(map(bool, answers)) > len(answers) / 6
+    assert answers.count(None) > len(answers) / 6
+    with pytest.warns(guardgen.UnreachableEntryWarning):
+        sources = generate(guardgen.loads(text), module="guards", backend="c", origin="guards.yaml")
+    assert sources.files["guards.c"].count("switch (") >= 3
