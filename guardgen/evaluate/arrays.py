@@ -9,7 +9,7 @@ from guardgen.evaluate.claims import Claim
 from guardgen.evaluate.scope import Scope, Subject
 from guardgen.evaluate.sizes import match_sizes
 from guardgen.runtime.parts import derives
-from guardgen.runtime.tensors import plain_tensor
+from guardgen.runtime.tensors import StoredTensor, plain_tensor
 from guardgen.spec import arrays
 from guardgen.spec.checks import Check
 
@@ -46,7 +46,8 @@ def _tensor(claim: Claim, value: Any, subclasses: bool) -> Any:
     claim.require(derives(kind, "torch", "Tensor"), kind)
     torch = sys.modules["torch"]
     claim.require(subclasses or kind is torch.Tensor or kind is torch.nn.Parameter, kind)
-    return plain_tensor(value)
+    plain_tensor(value)  # refuses a tensor that only wraps others
+    return StoredTensor(value)  # which no instance attribute or function mode can answer for
 
 
 def _flaw(tensor: Any, meta: bool) -> str | None:
