@@ -33,10 +33,10 @@ def run() -> Iterator[Result]:
     yield versus("64 entries, each hit in turn", ours, _SCAN, names, calls=64)
 
     names = {}
-    for count in (4, 1024):
-        calls = tensor_calls(count)
-        names[f"f{count}"] = guard_for(calls, "c")
-        names[f"tuples{count}"] = [tuple(call.values()) for call in calls] * (1024 // count)
+    for count in (4, 1024):  # both are given 1,024 sets of tensors, which fill the cache alike
+        names[f"f{count}"] = guard_for(tensor_calls(count), "c")
+        calls = [call for _ in range(1024 // count) for call in tensor_calls(count)]
+        names[f"tuples{count}"] = [tuple(call.values()) for call in calls]
     loops = [f"for x, w, n in tuples{count}: f{count}(x, w, n)" for count in (4, 1024)]
     for case, time in zip(("4", "1,024"), race(loops, names, calls=1024), strict=True):
         yield Result(f"{case} entries, each hit in turn", time)

@@ -75,6 +75,8 @@ class Namespace:
             return f"{{{', '.join(map(self.literal, sorted(value)))}}}"
         if isinstance(value, float | complex) and not math.isfinite(abs(value)):
             return to_text(ast.Constant(value))
+        if isinstance(value, str) and '"' not in value:  # as black would have it
+            return f'"{repr(value)[1:-1]}"'
         return "..." if value is ... else repr(value)
 
     def default(self, expression: Expression) -> str:

@@ -70,7 +70,7 @@ IS_ARRAY = Op("is_array", _BOOL)  # of any subclass
 PLAIN = Op("plain", _OBJECT, raises=True, named=True)  # without a subclass's overrides
 DENSE = Op("dense", _BOOL)  # whether a meta tensor is wanted
 CONJUGATED = Op("conjugated", _BOOL)
-DTYPE = Op("dtype", _OBJECT)  # a subject
+DTYPE = Op("dtype", _OBJECT, rereads=True)  # a subject
 DEVICE = Op("device", _OBJECT)  # a subject: the kind of device
 DEVICE_INDEX = Op("device_index", _INT)
 RANK = Op("rank", _INT)
