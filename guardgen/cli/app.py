@@ -13,11 +13,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from guardgen.cli import build, diff, schema
-from guardgen.cli.terminal import Status, report, show_warning
+from guardgen.cli import build, diff, explain, schema
+from guardgen.cli.terminal import CommandError, Status, report, show_warning
 from guardgen.errors import BuildError, SpecError, UnreachableEntryWarning
 
-COMMANDS = {"build": build, "diff": diff, "schema": schema}
+COMMANDS = {"build": build, "diff": diff, "explain": explain, "schema": schema}
 
 _EPILOG = """\
 Run `guardgen COMMAND --help` for a command's options.
@@ -36,7 +36,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # as in `guardgen diff | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return Status.PIPE_CLOSED
-    except (SpecError, BuildError, OSError) as error:
+    except (SpecError, BuildError, CommandError, OSError) as error:
         report(error)
         return Status.FAILED
     except KeyboardInterrupt:

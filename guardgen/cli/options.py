@@ -1,13 +1,31 @@
-"""The options that say what to generate and where."""
+"""The options that commands share."""
 
 import argparse
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+from guardgen.cli.terminal import CommandError
+
+if TYPE_CHECKING:
+    from guardgen.spec.model import Frame, Spec
 
 DEFAULT_OUTPUT = Path("generated")
 DEFAULT_BACKEND = "python"
 
 
+def add_spec_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("spec", type=Path, metavar="SPEC", help="a spec file")
+
+
+def frame_named(spec: "Spec", name: str) -> "Frame":
+    frames = {frame.name: frame for frame in spec.frames}
+    if name not in frames:
+        raise CommandError(f"the spec has no frame `{name}`", f"it has {', '.join(frames)}")
+    return frames[name]
+
+
 def add_target_options(parser: argparse.ArgumentParser) -> None:
+    """What to generate, and where."""
     parser.add_argument(
         "specs",
         nargs="+",

@@ -21,6 +21,13 @@ class Status(enum.IntEnum):
     PIPE_CLOSED = 141
 
 
+class CommandError(Exception):
+    """Something on the command line cannot be used."""
+
+    def __init__(self, message: str, hint: str = "") -> None:
+        super().__init__(f"{message}\n  hint: {hint}" if hint else message)
+
+
 class Colour(enum.IntEnum):
     BOLD = 1
     RED = 31
