@@ -5,12 +5,12 @@ from __future__ import annotations
 import os
 import shlex
 import shutil
-import subprocess
 import sysconfig
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from guardgen.build import processes
 from guardgen.errors import BuildError
 
 _AMBIENT = (
@@ -62,16 +62,9 @@ class Compiler:
 
     def run(self, arguments: Sequence[str], folder: Path, task: str) -> None:
         command = [*self.command, *arguments]
-        result = subprocess.run(
-            command,
-            cwd=folder,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            errors="replace",
-        )
-        if result.returncode:
-            words = result.stdout.rstrip() or f"exit status {result.returncode}"
+        status, output = processes.run(command, folder)
+        if status:
+            words = output.rstrip() or f"exit status {status}"
             raise BuildError(f"could not {task}:\n{words}\n  command: {shlex.join(command)}")
 
 
