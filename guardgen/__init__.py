@@ -4,10 +4,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from guardgen.errors import AuditError as AuditError
     from guardgen.errors import BuildError as BuildError
     from guardgen.errors import SpecError as SpecError
     from guardgen.errors import UnreachableEntryWarning as UnreachableEntryWarning
     from guardgen.evaluate.explanation import explain as explain
+    from guardgen.hosts import accelerate as accelerate
     from guardgen.live import compile as compile
     from guardgen.spec.load import load as load
     from guardgen.spec.load import loads as loads
@@ -15,10 +17,12 @@ if TYPE_CHECKING:
 
 # Imported on first use, so that the command line starts without Jinja or YAML.
 _HOMES = {
+    "AuditError": "errors",
     "BuildError": "errors",
     "Spec": "spec.model",
     "SpecError": "errors",
     "UnreachableEntryWarning": "errors",
+    "accelerate": "hosts",
     "compile": "live",
     "explain": "evaluate.explanation",
     "load": "spec.load",

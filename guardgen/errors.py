@@ -49,5 +49,9 @@ class BuildError(RuntimeError):
     """A valid spec that could not be written out or compiled."""
 
 
+class AuditError(AssertionError):
+    """A call on which a generated guard and its host's own guard disagree."""
+
+
 class UnreachableEntryWarning(UserWarning):
     """An entry that no call can ever select."""
