@@ -4,7 +4,7 @@ import functools
 import os
 import subprocess
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from subprocess import DEVNULL, PIPE, STDOUT
 from typing import IO
@@ -17,7 +17,9 @@ _WATCH = 'read _ || kill -s TERM -- "-$0"'
 _tethers: set[IO[bytes]] = set()
 _starting = threading.RLock()  # a fork must not copy a pipe that is not in `_tethers` yet
 _stopped = threading.Event()
-_start = functools.partial(subprocess.Popen, start_new_session=True)
+_start: Callable[..., subprocess.Popen[bytes]] = functools.partial(
+    subprocess.Popen, start_new_session=True
+)
 
 
 def run(command: Sequence[str], folder: Path) -> tuple[int, str]:
