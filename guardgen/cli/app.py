@@ -13,11 +13,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from guardgen.cli import build, diff, explain, schema
+from guardgen.cli import build, diff, explain, schema, show
 from guardgen.cli.terminal import CommandError, Status, report, show_warning
 from guardgen.errors import BuildError, SpecError, UnreachableEntryWarning
 
-COMMANDS = {"build": build, "diff": diff, "explain": explain, "schema": schema}
+COMMANDS = {"build": build, "diff": diff, "explain": explain, "show": show, "schema": schema}
 
 _EPILOG = """\
 Run `guardgen COMMAND --help` for a command's options.

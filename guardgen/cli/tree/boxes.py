@@ -1,0 +1,50 @@
+"""A frame's plan as a tree of boxes of text."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from guardgen.cli.tree.words import Words, constant
+from guardgen.plan import plan
+from guardgen.plan.graph import Branch, Case, Hit, Switch
+from guardgen.spec.model import Frame, Spec
+
+_WIDEST = 400
+
+
+class Box(NamedTuple):
+    """Tests that must all hold, and a last line that says what follows. Every line is printable."""
+
+    lines: list[str]
+    below: list[Box]
+    is_hit: bool = False
+
+
+def boxes(spec: Spec, frame: Frame) -> Box:
+    title = f"{frame.name}({frame.signature()})"
+    return _box(plan(spec, frame).root, [title], frame.entry_names)
+
+
+def _box(branch: Branch, heading: Iterable[str], names: tuple[str, ...]) -> Box:
+    words = Words()
+    match branch.then:
+        case Hit(entry):
+            last, below = f"=> entry {entry} ({names[entry]})", []
+        case Switch(_, cases) as switch:
+            last = f"look up {', '.join(words.phrase(it).text for it in switch.subjects)}:"
+            below = [_box(case.branch, _keys(switch, case), names) for case in cases]
+        case _:
+            last = "try in turn:" if branch.below else "=> no entry"
+            below = [_box(child, [], names) for child in branch.below]
+    lines = [*heading, *words.lines(branch.steps), last]
+    return Box(list(map(_printable, lines)), below, isinstance(branch.then, Hit))
+
+
+def _keys(switch: Switch, case: Case) -> list[str]:
+    return [f"case {', '.join(map(constant, switch.subjects, key))}" for key in case.keys]
+
+
+def _printable(line: str) -> str:
+    line = line if len(line) <= _WIDEST else f"{line[:_WIDEST]}..."
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in line)
