@@ -6,6 +6,8 @@ import torch
 from torch._C._dynamo.guards import RootGuardManager
 from torch._dynamo.guards import GuardManagerType
 
+from benchmarks.transformer import HOOKS, settings
+
 
 def item(manager: Any, key: Any, value: Any) -> Any:
     return manager.dict_getitem_manager(key, str(key), value, GuardManagerType.GUARD_MANAGER)
@@ -28,6 +30,23 @@ def tree_for(arguments: dict[str, Any]) -> Any:
         manager = item(root, name, value)
         if isinstance(value, torch.Tensor):
             match_tensor(manager, value)
+        elif isinstance(value, torch.nn.Module):
+            match_module(manager, value)
         else:
             manager.add_equals_match_guard(value, [""], None)
     return root
+
+
+def match_module(manager: Any, module: torch.nn.Module) -> None:
+    """The checks of `module_checks`, reached as Dynamo reaches them: through the dicts."""
+    manager.add_type_match_guard(id(type(module)), [""], None)
+    own = manager.get_generic_dict_manager("", vars(module), GuardManagerType.GUARD_MANAGER)
+    item(own, "training", module.training).add_false_match_guard([""], None)
+    for name in HOOKS:
+        item(own, name, getattr(module, name)).add_dict_length_check_guard(0, [""], None)
+    for name, value in settings(module).items():
+        item(own, name, value).add_equals_match_guard(value, [""], None)
+    for kind, match in (("_parameters", match_tensor), ("_modules", match_module)):
+        children = getattr(module, kind)
+        for name, child in children.items():
+            match(item(item(own, kind, children), name, child), child)

@@ -8,9 +8,12 @@ import numpy as np
 import torch
 
 import guardgen
+from benchmarks.transformer import HOOKS, settings
 
 
 def checks_for(value: Any) -> dict[str, Any]:
+    if isinstance(value, torch.nn.Module):
+        return module_checks(value)
     if isinstance(value, np.ndarray):
         return {"numpy": {"dtype": value.dtype.name, "shape": value.shape}}
     if not isinstance(value, torch.Tensor):
@@ -26,12 +29,24 @@ def checks_for(value: Any) -> dict[str, Any]:
     }
 
 
+def module_checks(module: torch.nn.Module) -> dict[str, Any]:
+    """Children and parameters are reached as users write them: `.layers[0].weight`."""
+    kind = type(module)
+    checks = {"type": f"{kind.__module__}.{kind.__name__}", ".training": {"is": False}}
+    checks |= {f".{name}": {"len": 0} for name in HOOKS}
+    checks |= {f".{name}": {"equals": value} for name, value in settings(module).items()}
+    for name, child in (module._parameters | module._modules).items():
+        checks[f"[{name}]" if name.isdigit() else f".{name}"] = checks_for(child)
+    return checks
+
+
 def text_for(calls: Sequence[dict[str, Any]]) -> str:
     """The frame `f`, with an entry for each call."""
     entries = [{"guards": {name: checks_for(v) for name, v in call.items()}} for call in calls]
-    return json.dumps(
-        {"frames": {"f": {"signature": f"({', '.join(calls[0])})", "entries": entries}}}
-    )
+    frame = {"signature": f"({', '.join(calls[0])})", "entries": entries}
+    has_module = any(isinstance(value, torch.nn.Module) for value in calls[0].values())
+    imports = ["torch", "benchmarks.transformer"] if has_module else []
+    return json.dumps({"imports": imports, "frames": {"f": frame}})
 
 
 def guard_for(calls: Sequence[dict[str, Any]], backend: str) -> Any:

@@ -1,16 +1,16 @@
-"""Take each frame, and each `each` in it, from the spec to statements."""
+"""Take each frame, and each routine in it, from the spec to statements."""
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from typing import ClassVar
 
 from guardgen.lower import ir
 from guardgen.lower.lower import lower
-from guardgen.lower.rewrite import Rewriter
 from guardgen.names import Names
 from guardgen.plan import graph, ops, plan
-from guardgen.plan.expand import ITEM
+from guardgen.plan.subtrees import Policy, outline
 from guardgen.plan.terms import Term
 from guardgen.spec.model import Frame, Spec
 
@@ -18,10 +18,10 @@ from guardgen.spec.model import Frame, Spec
 class Functions(ABC):
     """What differs between the back ends is left to their subclasses."""
 
-    rewriter: Rewriter
+    policy: ClassVar[Policy]
 
     def __init__(self, spec: Spec) -> None:
-        self._routine_names: dict[object, str] = {}
+        self._routines: dict[object, ir.Function] = {}
         self.routines: list[ir.Function] = []  # each comes before those that call it
         self.frames = [self._frame(spec, frame) for frame in spec.frames]
 
@@ -30,42 +30,53 @@ class Functions(ABC):
         """An empty namespace for one function."""
 
     @abstractmethod
-    def routine_name(self, hint: str) -> str: ...
+    def function_name(self, role: ir.Role, hint: str) -> str: ...
 
     @abstractmethod
-    def frame_name(self, frame: Frame) -> str: ...
+    def adapt(self, plan: graph.Plan) -> graph.Plan:
+        """The back end's own passes before lowering."""
 
     @abstractmethod
-    def finish(self, function: ir.Function, names: Names, *, is_routine: bool) -> ir.Function:
-        """The back end's own passes."""
+    def finish(self, function: ir.Function, names: Names) -> ir.Function:
+        """The back end's own passes after lowering."""
 
-    def parameter_name(self, name: str, names: Names) -> str:
-        """The variable for a frame's parameter."""
+    def parameter_name(self, role: ir.Role, name: str, names: Names) -> str:
         return names.fresh(name)
 
     def _frame(self, spec: Spec, frame: Frame) -> ir.Function:
         parameters = [ops.PARAMETER(data=parameter.name) for parameter in frame.parameters]
-        rewritten = self.rewriter(plan(spec, frame))
-        return self._lower(self.frame_name(frame), rewritten, parameters, frame.entry_names)
+        body = outline(plan(spec, frame), self.policy)
+        return self._lower(ir.Role.FRAME, frame.name, body, parameters, frame.entry_names)
 
-    def _routine(self, step: graph.Step) -> str:
-        if step.test.data not in self._routine_names:
-            name = self._routine_names[step.test.data] = self.routine_name(step.source)
+    def _routine(self, step: graph.Step) -> ir.Function:
+        key = (step.test.op, step.test.data)
+        if key not in self._routines:
+            role = ir.Role.EACH if step.test.op is ops.EACH else ir.Role.SUBTREE
             body = graph.Plan(graph.Branch(step.bodies[0], graph.Hit(0)), {})
-            self.routines.append(self._lower(name, body, [ITEM, *step.test.data[0]], None))
-        return self._routine_names[step.test.data]
+            function = self._lower(
+                role, step.source, body, [graph.ITEM, *step.test.data.parameters]
+            )
+            function.reads = step.test.data.reads
+            self._routines[key] = function
+            self.routines.append(function)
+        return self._routines[key]
 
     def _lower(
-        self, name: str, body: graph.Plan, parameters: list[Term], entries: Sequence[str] | None
+        self,
+        role: ir.Role,
+        hint: str,
+        body: graph.Plan,
+        parameters: list[Term],
+        entry_names: Sequence[str] = (),
     ) -> ir.Function:
-        names, is_routine = self.local_names(), entries is None
-        variables = {
-            term: ir.Variable(
-                names.fresh(term.data) if is_routine else self.parameter_name(term.data, names),
-                term.kind,
-                is_parameter=True,
-            )
+        names = self.local_names()
+        variables = [
+            ir.Variable(self.parameter_name(role, term.data, names), term.kind, is_parameter=True)
             for term in parameters
-        }
-        function, names = lower(name, body, variables, entries or (), names, self._routine)
-        return self.finish(function, names, is_routine=is_routine)
+        ]
+        tests = (step.test for branch in body.root.walk() for step in branch.steps)
+        function = ir.Function(self.function_name(role, hint), role, hint, variables)
+        function.reads = sum(test.data.reads for test in tests if test.op is ops.SUBTREE)
+        function.repeats_reads = body.repeats_reads
+        names = lower(function, self.adapt(body), parameters, entry_names, names, self._routine)
+        return self.finish(function, names)

@@ -40,8 +40,8 @@ class Namespace:
         self.globals_read: dict[str, None] = {}
         self._helpers: dict[str, str] = {}
 
-    def private(self, hint: str) -> str:
-        return f"_{self._names.fresh(hint)}"
+    def private(self, hint: str, prefix: str = "") -> str:
+        return f"_{self._names.fresh(hint, prefix)}"
 
     def _named(self, table: dict[Any, str], key: Any, hint: str) -> str:
         if key not in table:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -196,12 +197,25 @@ class Return(Statement):
     """Returns the recorded outcome."""
 
 
-@dataclass
-class Function:
-    """A frame, or the body of an `each`, whose first parameter is the item."""
+class Role(enum.Enum):
+    """What a function checks. All but a frame are routines, whose first parameter is the item."""
 
+    FRAME = enum.auto()
+    EACH = enum.auto()
+    SUBTREE = enum.auto()
+
+
+@dataclass(eq=False)
+class Function:
     name: str
+    role: Role
+    source: str  # the frame's name, or the first source that the routine was made for
     parameters: list[Variable]
-    body: list[Statement]
-    slots: list[Variable]
+    body: list[Statement] = field(default_factory=list)
+    slots: list[Variable] = field(default_factory=list)
     rungs: list[Label] = field(default_factory=list)
+    reads: int = 0  # in the subtrees that it is or that it calls
+    repeats_reads: bool = False
+
+    def __repr__(self) -> str:
+        return self.name

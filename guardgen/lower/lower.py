@@ -13,8 +13,8 @@ from guardgen.plan import graph, ops
 from guardgen.plan.terms import Kind, Term
 from guardgen.scopes import ScopedDict
 
-Routines = Callable[[graph.Step], str]
-"""Gives the name of the function that runs an `each`."""
+Routines = Callable[[graph.Step], ir.Function]
+"""Gives the function that an `each` or a subtree calls."""
 
 _SHORT_CIRCUITS = {
     ops.ALL: 1,
@@ -28,25 +28,28 @@ _SHORT_CIRCUITS = {
 
 
 def lower(
-    name: str,
+    function: ir.Function,
     plan: graph.Plan,
-    parameters: dict[Term, ir.Variable],
+    parameters: Sequence[Term],
     entry_names: Sequence[str],
     names: Names,
     routines: Routines,
-) -> tuple[ir.Function, Names]:
-    """The function, and its namespace."""
+) -> Names:
+    """Fill in the function's body and slots. Returns the namespace with its variables added."""
     sharing = Sharing(plan)
     slots: set[Term] = set()
     while True:  # a read is only known to need a slot once its second path has been seen
         known = len(slots)
         lowering = _Lowering(sharing, slots, entry_names, copy.copy(names), routines)
-        lowering.available.update({term: variable.term for term, variable in parameters.items()})
+        lowering.available.update(
+            zip(parameters, (p.term for p in function.parameters), strict=True)
+        )
         lowering.branch(plan.root)
         if len(slots) == known:
             break
-    used_slots = [variable for variable in lowering.variables.values() if variable.is_slot]
-    return ir.Function(name, list(parameters.values()), lowering.out, used_slots), lowering.names
+    function.body = lowering.out
+    function.slots = [variable for variable in lowering.variables.values() if variable.is_slot]
+    return lowering.names
 
 
 class _Lowering:
@@ -128,7 +131,7 @@ class _Lowering:
         for keys, branch in switch.cases:
             entry = min(branch.entries())
             rows += (ir.Row(key, entry, self._title(branch)) for key in keys)
-            alike.setdefault(_outline(branch, entry), []).append(branch)
+            alike.setdefault(_likeness(branch, entry), []).append(branch)
         arms = []
         samples = self._exclusively([branches[0] for branches in alike.values()])
         for sample, branches in zip(samples, alike.values(), strict=True):
@@ -154,9 +157,9 @@ class _Lowering:
         test = step.test
         if test.op is ops.OPTIONS:
             self._options(step)
-        elif test.op is ops.EACH:
+        elif test.op in (ops.EACH, ops.SUBTREE):
             arguments = [self._term(arg) for arg in test.args]
-            self.out.append(ir.Test(ops.EACH(*arguments, data=self._routines(step))))
+            self.out.append(ir.Test(test.op(*arguments, data=self._routines(step))))
         elif test.op is ops.READ:
             if any(term.op.raises for term in test.walk()):
                 value = self._term(test.args[0])
@@ -229,11 +232,11 @@ class _Lowering:
         return self.variables[term]
 
 
-def _outline(branch: graph.Branch, first: int) -> object:
+def _likeness(branch: graph.Branch, first: int) -> object:
     """Equal for cases that can share an arm, as only their entries' numbers differ."""
     if isinstance(branch.then, graph.Switch):
         return object()
     tests = tuple(step.test for step in branch.steps)
     if isinstance(branch.then, graph.Hit):
         return tests, branch.then.entry - first
-    return tests, tuple(_outline(child, first) for child in branch.below)
+    return tests, tuple(_likeness(child, first) for child in branch.below)

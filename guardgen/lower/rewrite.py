@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from guardgen.plan import ops
-from guardgen.plan.graph import Branch, Case, FirstOf, Plan, Step, Switch
+from guardgen.plan.graph import Branch, Plan, Step, Switch
 from guardgen.plan.terms import Kind, Term
 
 
@@ -35,26 +35,21 @@ class Rewriter:
 
     def __call__(self, plan: Plan) -> Plan:
         symbols = {term.rewritten(self.rule): name for term, name in plan.symbols.items()}
-        return Plan(self._branch(plan.root), symbols)
+        return plan._replace(root=self._branch(plan.root), symbols=symbols)
 
     def _steps(self, steps: tuple[Step, ...]) -> tuple[Step, ...]:
-        return tuple(
-            Step(
-                step.test.rewritten(self.rule),
-                step.source,
-                bodies=tuple(map(self._steps, step.bodies)),
-            )
-            for step in self.merge_steps(list(steps))
+        return tuple(map(self._step, self.merge_steps(list(steps))))
+
+    def _step(self, step: Step) -> Step:
+        """A routine's body is left for when that routine is lowered."""
+        bodies = (
+            tuple(map(self._steps, step.bodies)) if step.test.op is ops.OPTIONS else step.bodies
         )
+        return Step(step.test.rewritten(self.rule), step.source, bodies=bodies)
 
     def _branch(self, branch: Branch) -> Branch:
         then = branch.then
-        if isinstance(then, FirstOf):
-            then = then._replace(branches=tuple(map(self._branch, then.branches)))
-        elif isinstance(then, Switch):
+        if isinstance(then, Switch):
             then = self.merge_subjects(then)
-            then = Switch(
-                tuple(subject.rewritten(self.rule) for subject in then.subjects),
-                tuple(Case(case.keys, self._branch(case.branch)) for case in then.cases),
-            )
-        return replace(branch, steps=self._steps(branch.steps), then=then)
+            then = then._replace(subjects=tuple(s.rewritten(self.rule) for s in then.subjects))
+        return replace(branch, steps=self._steps(branch.steps), then=then).with_below(self._branch)

@@ -67,10 +67,10 @@ def describe(term: Term) -> str:
     if term.op is ops.OPERAND:
         return str(term.data.expression)
     if not term.args:
-        return str(term.data)
+        return str(term.data).strip("<>")
     first = describe(term.args[0])
     if term.op in (ops.ATTR, ops.LOOKUP):
-        return f"{first} {term.data}"
+        return str(term.data) if first == "item" else f"{first} {term.data}"
     if term.op is ops.ITEM:
         return f"{first} {describe(term.args[1])}"
     if term.op.named:

@@ -9,16 +9,13 @@ from collections.abc import Callable
 from guardgen.plan import ops
 from guardgen.plan.arrays import require_array
 from guardgen.plan.equality import one_of, require_equal
-from guardgen.plan.graph import Branch, FirstOf, Hit, Plan
+from guardgen.plan.graph import ITEM, Branch, FirstOf, Hit, Plan, Routine
 from guardgen.plan.path import Path
 from guardgen.plan.terms import Term
 from guardgen.spec import checks
 from guardgen.spec.arrays import ArrayCheck, admits_subclasses
 from guardgen.spec.expression import Expression
 from guardgen.spec.model import Frame, Node, Spec
-
-ITEM = ops.PARAMETER(data="<item>")
-"""The item that the body of an `each` is checking."""
 
 BUILTIN_TYPES = frozenset(
     {"bool", "int", "float", "complex", "str", "bytes", "slice", "range"}
@@ -174,7 +171,7 @@ class _Expander:
         inner.path.source = "item"
         with inner.path.branch() as steps:
             inner.group(ITEM, body)
-        routine = (tuple(passed), tuple(step.test for step in steps))
+        routine = Routine(tuple(passed), tuple(step.test for step in steps))
         self.path.require(ops.EACH(value, *passed.values(), data=routine), bodies=(tuple(steps),))
 
 

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
+from guardgen.plan import ops
 from guardgen.plan.terms import Term
+
+ITEM = ops.PARAMETER(data="<item>")
+"""The object that a routine checks: an item of an `each`, or the root of a subtree."""
 
 
 class Axis(NamedTuple):
@@ -17,6 +21,14 @@ class Axis(NamedTuple):
     rank: int | None
 
 
+class Routine(NamedTuple):
+    """What tells one routine from another. Its steps are the body of the step that calls it."""
+
+    parameters: tuple[Term, ...]  # after the item
+    tests: tuple[Term, ...]
+    reads: int = 0  # in a subtree, those of the routines that it calls included
+
+
 class Step(NamedTuple):
     """A test that must hold. One that raises does not."""
 
@@ -24,7 +36,7 @@ class Step(NamedTuple):
     source: str  # the text in the spec that it serves
     pure: bool = False  # it runs no user code, so it may move up, though not past its needs
     needs: tuple[Term, ...] = ()
-    bodies: tuple[tuple[Step, ...], ...] = ()  # the options of an any_of, or the body of an each
+    bodies: tuple[tuple[Step, ...], ...] = ()  # the options of an any_of, or a routine's body
 
 
 class Hit(NamedTuple):
@@ -64,13 +76,24 @@ class Branch:
             return tuple(case.branch for case in self.then.cases)
         return self.then.branches if isinstance(self.then, FirstOf) else ()
 
-    def entries(self) -> Iterator[int]:
-        if isinstance(self.then, Hit):
-            yield self.then.entry
+    def with_below(self, change: Callable[[Branch], Branch]) -> Branch:
+        then = self.then
+        if isinstance(then, FirstOf):
+            then = then._replace(branches=tuple(map(change, then.branches)))
+        elif isinstance(then, Switch):
+            then = then._replace(cases=tuple(Case(c.keys, change(c.branch)) for c in then.cases))
+        return replace(self, then=then)
+
+    def walk(self) -> Iterator[Branch]:
+        yield self
         for branch in self.below:
-            yield from branch.entries()
+            yield from branch.walk()
+
+    def entries(self) -> Iterator[int]:
+        return (branch.then.entry for branch in self.walk() if isinstance(branch.then, Hit))
 
 
 class Plan(NamedTuple):
     root: Branch
     symbols: dict[Term, str]  # what the spec calls the sizes that it binds
+    repeats_reads: bool = False  # whether two of its functions have a read in common

@@ -84,10 +84,23 @@ REQUIRES_GRAD = Op("requires_grad", _BOOL)
 # Steps that are not plain tests.
 READ = Op("read", _BOOL)  # holds if its argument can be evaluated
 OPTIONS = _python("options", _BOOL)  # the steps of each option, as terms
-EACH = _python("each", _BOOL)  # the routine that is given each item and the other arguments
+EACH = _python("each", _BOOL)  # the Routine that is given each item and the other arguments
+SUBTREE = _python("subtree", _BOOL)  # the Routine
 
 ALWAYS, NEVER = ALL(), ANY()
 ORDERINGS = frozenset({"==", "!=", "<", "<=", ">", ">="})
+_OF_ARRAYS = frozenset(
+    {IS_ARRAY, PLAIN, CONJUGATED, DTYPE, DEVICE, DEVICE_INDEX, RANK, ITEMSIZE, ADDRESS}
+    | {CONTIGUOUS, REQUIRES_GRAD}
+)
+
+
+def library_of(term: Term) -> str | None:
+    """The library whose array the term reads, if it reads one."""
+    if term.op is DENSE:
+        return "torch"
+    library = term.data.library if term.op in (SIZE, STRIDE) else term.data
+    return library if term.op in _OF_ARRAYS or term.op in (SIZE, STRIDE) else None
 
 
 def fits(value: int) -> bool:

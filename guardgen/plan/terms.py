@@ -55,6 +55,9 @@ class Term:
         """Apply a rule to every subterm, innermost first."""
         return rule(self.with_args([arg.rewritten(rule) for arg in self.args]))
 
+    def replaced(self, old: Term, new: Term) -> Term:
+        return new if self is old else self.with_args([a.replaced(old, new) for a in self.args])
+
     def walk(self) -> Iterator[Term]:
         pending = [self]
         while pending:

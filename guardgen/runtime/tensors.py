@@ -28,7 +28,8 @@ def plain_tensor(value: Any) -> Any:
     kind = type(value)
     if torch is None or not issubclass(kind, torch.Tensor):
         raise TypeError("not a torch tensor")
-    if kind is torch.Tensor or kind is torch.nn.Parameter:
+    is_plain = kind is torch.Tensor or kind is torch.nn.Parameter
+    if is_plain and not any(map(callable, vars(value).values())):  # which could hide a method
         return value
     stored = StoredTensor(value)
     if stored._python_dispatch:
@@ -38,4 +39,4 @@ def plain_tensor(value: Any) -> Any:
 
 def is_empty(tensor: Any) -> bool:
     """Whether a tensor needs no memory. A meta tensor does not count."""
-    return not (tensor.numel() or tensor.is_meta)
+    return not (all(tensor.shape) or tensor.is_meta)

@@ -21,8 +21,37 @@ gg_numpy_import(void)
     return true;
 }
 
-GG_INLINE bool gg_numpy_is_plain(PyObject *value) { return Py_IS_TYPE(value, gg_ndarray); }
-GG_INLINE bool gg_numpy_is_any(PyObject *value) { return PyObject_TypeCheck(value, gg_ndarray); }
+GG_COLD void
+gg_note_array(gg_context *cx, PyObject *object)
+{
+    PyArrayObject_fields *array = (PyArrayObject_fields *)object;
+    GG_NOTE(cx, array->nd);
+    GG_NOTE(cx, array->flags);
+    GG_NOTE(cx, array->descr);
+    GG_NOTE(cx, array->descr->type_num); /* with the byte order, just before it */
+    GG_NOTE(cx, array->dimensions);
+    GG_NOTE(cx, array->strides);
+    for (int axis = 0; axis < array->nd; axis++) {
+        GG_NOTE(cx, array->dimensions[axis]);
+        GG_NOTE(cx, array->strides[axis]);
+    }
+}
+
+/* Every function tests an array's type before it reads the array, so the notes are taken here. */
+GG_INLINE bool
+gg_numpy_is_any(gg_context *cx, PyObject *value)
+{
+    bool is_array = PyObject_TypeCheck(value, gg_ndarray);
+    if (is_array && GG_IS_NOTING(cx))
+        gg_note_array(cx, value);
+    return is_array;
+}
+
+GG_INLINE bool
+gg_numpy_is_plain(gg_context *cx, PyObject *value)
+{
+    return Py_IS_TYPE(value, gg_ndarray) && gg_numpy_is_any(cx, value);
+}
 
 /* Two C types of one size, such as long and long long, have one name. */
 GG_INLINE int64_t

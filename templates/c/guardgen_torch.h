@@ -72,18 +72,57 @@ gg_torch_import(void)
     return is_known;
 }
 
-GG_INLINE bool
-gg_torch_is_plain(PyObject *value)
-{
-    return Py_IS_TYPE(value, gg_tensor_type) || Py_IS_TYPE(value, gg_parameter_type);
-}
-
-GG_INLINE bool gg_torch_is_any(PyObject *value) { return PyObject_TypeCheck(value, gg_tensor_type); }
-
 GG_INLINE const gg_dimensions *
 gg_torch_dimensions(PyObject *tensor)
 {
     return (const gg_dimensions *)(((gg_tensor_object *)tensor)->impl + gg_torch_dimensions_offset);
+}
+
+/* Whether a tensor requires grad takes a virtual call to find out, so a witness asks for it. */
+GG_UNUSED static uint64_t
+gg_torch_traits_word(PyObject *tensor)
+{
+    union { gg_tensor traits; uint64_t word; } both = {gg_torch_read(tensor)};
+    return both.word;
+}
+
+GG_COLD void
+gg_note_tensor(gg_context *cx, PyObject *tensor)
+{
+    const gg_dimensions *all = gg_torch_dimensions(tensor);
+    bool is_inside = all->rank <= GG_INLINE_RANK;
+    GG_NOTE(cx, ((gg_tensor_object *)tensor)->impl);
+    GG_NOTE(cx, all->rank);
+    if (!is_inside)
+        GG_NOTE(cx, all->outside);
+    const int64_t *sizes = is_inside ? all->inside : all->outside;
+    const int64_t *strides = sizes + (is_inside ? GG_INLINE_RANK : all->rank);
+    for (int64_t axis = 0; axis < all->rank; axis++) {
+        GG_NOTE(cx, sizes[axis]);
+        GG_NOTE(cx, strides[axis]);
+    }
+    gg_note_traits(cx, tensor, gg_torch_traits_word);
+}
+
+/* Every function tests a tensor's type before it reads the tensor, so the notes are taken here. */
+GG_INLINE bool
+gg_torch_noted(gg_context *cx, PyObject *value, bool is_tensor)
+{
+    if (is_tensor && GG_IS_NOTING(cx))
+        gg_note_tensor(cx, value);
+    return is_tensor;
+}
+
+GG_INLINE bool
+gg_torch_is_plain(gg_context *cx, PyObject *value)
+{
+    return gg_torch_noted(cx, value, Py_IS_TYPE(value, gg_tensor_type) || Py_IS_TYPE(value, gg_parameter_type));
+}
+
+GG_INLINE bool
+gg_torch_is_any(gg_context *cx, PyObject *value)
+{
+    return gg_torch_noted(cx, value, Py_IS_TYPE(value, gg_parameter_type) || PyObject_TypeCheck(value, gg_tensor_type));
 }
 
 GG_INLINE int64_t gg_torch_rank(PyObject *tensor) { return gg_torch_dimensions(tensor)->rank; }

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import re
 import struct
+from functools import cache
 from typing import NamedTuple
 
 from guardgen.emit.c.constants import Constants
+from guardgen.emit.c.proofs import with_proofs
 from guardgen.emit.c.rewrite import CRewriter, is_text
 from guardgen.emit.functions import Functions
 from guardgen.emit.namespace import Namespace
@@ -18,8 +20,10 @@ from guardgen.lower.flatten import flatten
 from guardgen.lower.verify import verify
 from guardgen.names import Names
 from guardgen.plan import ops
+from guardgen.plan.graph import Plan
+from guardgen.plan.subtrees import Policy
 from guardgen.plan.terms import Term
-from guardgen.spec.model import Frame, ParameterKind
+from guardgen.spec.model import ParameterKind
 
 # C's keywords, the lower-case macros of its headers, and the templates' own variables.
 _RESERVED_WORDS = """
@@ -29,15 +33,13 @@ _RESERVED_WORDS = """
     union unsigned void volatile while
     complex errno i386 imaginary linux math_errhandling noreturn sched_priority stderr stdin stdout
     unix
-    args entry int64_t state
+    args cx entry int64_t
 """
 _RESERVED = frozenset(_RESERVED_WORDS.split())
-_RESERVED_PREFIX = re.compile(r"(gg|npy|st|si|sa|sigev|each|table)_")
+_RESERVED_PREFIX = re.compile(r"(gg|npy|st|si|sa|sigev|each|subtree|table)_")
+_FEWEST_WITNESSED = 4  # fewer reads are as quick to repeat as a witness is to find
+_PREFIXES = {ir.Role.FRAME: "check_", ir.Role.EACH: "each_", ir.Role.SUBTREE: "subtree_"}
 _SHARED_FILES = {
-    None: (
-        *("guardgen.h", "guardgen_call.h", "guardgen_module.h"),
-        *("guardgen_number.h", "guardgen_object.h", "guardgen_table.h"),
-    ),
     "numpy": ("guardgen_numpy.h",),
     "torch": ("guardgen_torch.h", "guardgen_torch.cpp"),
 }
@@ -50,7 +52,7 @@ def _local_style(name: str) -> str:
 
 
 class _CFunctions(Functions):
-    rewriter = CRewriter()
+    policy = Policy(reads_in_frame=8, reads_in_outermost=8, reads_in_inner=3, may_repeat=True)
 
     def __init__(self, namespace: Namespace) -> None:
         self.global_names = Names(lambda name: False)
@@ -59,13 +61,13 @@ class _CFunctions(Functions):
     def local_names(self) -> Names:
         return Names(_RESERVED.__contains__, _local_style)
 
-    def routine_name(self, hint: str) -> str:
-        return self.global_names.fresh(hint, prefix="each_")
+    def function_name(self, role: ir.Role, hint: str) -> str:
+        return self.global_names.fresh(hint, _PREFIXES[role])
 
-    def frame_name(self, frame: Frame) -> str:
-        return self.global_names.fresh(frame.name, prefix="check_")
+    def adapt(self, plan: Plan) -> Plan:
+        return CRewriter()(plan._replace(root=with_proofs(plan.root)))
 
-    def finish(self, function: ir.Function, names: Names, *, is_routine: bool) -> ir.Function:
+    def finish(self, function: ir.Function, names: Names) -> ir.Function:
         function = add_cleanup(flatten(function, names), self.local_names())
         verify(function)
         for switch in ir.walk(function.body):
@@ -110,12 +112,18 @@ class _Locals(NamedTuple):
         )
 
 
+@cache
+def _header() -> str:
+    return template("c/guardgen.h.jinja").render(verbatim=verbatim)
+
+
 def generate(namespace: Namespace, module: str, origin: str) -> dict[str, str]:
     constants = Constants(namespace)
     speller = _CSpeller(
         k=constants,
         can_raise=can_raise,
         is_text=is_text,
+        is_witnessed=lambda routine: routine.reads >= _FEWEST_WITNESSED,
         count_texts=lambda subjects: sum(map(is_text, subjects)),
         float_bits=lambda number: struct.unpack("q", struct.pack("d", number))[0],
         locals_of=_Locals.of,
@@ -129,6 +137,7 @@ def generate(namespace: Namespace, module: str, origin: str) -> dict[str, str]:
     }
     if namespace.standalone:
         files[f"{module}.pyi"] = template("c/module.pyi.jinja").render(context)
-    for library in (None, *sorted(namespace.spec.libraries)):
+    files["guardgen.h"] = _header()
+    for library in sorted(namespace.spec.libraries):
         files |= {name: verbatim(f"c/{name}") for name in _SHARED_FILES[library]}
     return files

@@ -11,7 +11,8 @@ from guardgen.emit.python.structure import structure
 from guardgen.emit.templates import template
 from guardgen.lower import ir
 from guardgen.names import Names
-from guardgen.spec.model import Frame
+from guardgen.plan.graph import Plan
+from guardgen.plan.subtrees import Policy
 
 # Not `dir(builtins)`, which would make the output depend on the interpreter.
 _RESERVED = frozenset(
@@ -23,7 +24,8 @@ _RESERVED = frozenset(
 
 
 class _PythonFunctions(Functions):
-    rewriter = PythonRewriter()
+    # A call costs as much as a few guards, so only a large frame is split.
+    policy = Policy(reads_in_frame=100, reads_in_outermost=8, reads_in_inner=8, may_repeat=False)
 
     def __init__(self, namespace: Namespace) -> None:
         self._namespace = namespace
@@ -34,20 +36,22 @@ class _PythonFunctions(Functions):
     def local_names(self) -> Names:
         return Names(self._reserved.__contains__)
 
-    def routine_name(self, hint: str) -> str:
-        return self._namespace.private(f"each {hint}")
+    def function_name(self, role: ir.Role, hint: str) -> str:
+        if role is ir.Role.FRAME:
+            return hint
+        return self._namespace.private(hint, "each_" if role is ir.Role.EACH else "check_")
 
-    def frame_name(self, frame: Frame) -> str:
-        return frame.name
+    def parameter_name(self, role: ir.Role, name: str, names: Names) -> str:
+        return name if role is ir.Role.FRAME else names.fresh(name)
 
-    def parameter_name(self, name: str, names: Names) -> str:
-        return name
+    def adapt(self, plan: Plan) -> Plan:
+        return PythonRewriter()(plan)
 
-    def finish(self, function: ir.Function, names: Names, *, is_routine: bool) -> ir.Function:
+    def finish(self, function: ir.Function, names: Names) -> ir.Function:
         for switch in ir.walk(function.body):
             if isinstance(switch, ir.Switch):
                 switch.name = f"{function.name} table"
-        return structure(function, names, is_routine=is_routine)
+        return structure(function, names)
 
 
 def generate(namespace: Namespace, module: str, origin: str) -> dict[str, str]:

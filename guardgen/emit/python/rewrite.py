@@ -11,27 +11,33 @@ from guardgen.plan.terms import Kind, Op, Term
 SHAPE = Op("shape", Kind.OBJECT, raises=True, named=True)  # the library
 STRIDES = Op("strides", Kind.OBJECT, raises=True, named=True)  # the library
 HAS_DATA = Op("has_data", Kind.BOOL, raises=True, rereads=True)
-TENSOR_FLAG = Op("tensor_flag", Kind.BOOL, raises=True)  # how Python reads it
+IS_NESTED = Op("is_nested", Kind.BOOL, raises=True)
+# The data of these two is the method's name, and whether it is called on a proxy.
+TENSOR_METHOD = Op("tensor_method", Kind.BOOL, raises=True)
+TENSOR_STRIDES = Op("tensor_strides", Kind.OBJECT, raises=True, named=True)
 IS_NAN = Op("is_nan", Kind.BOOL)
 IS_ZERO = Op("is_zero", Kind.BOOL)  # whether it is the negative one; the float comes twice
 
 _WHOLES = {ops.SIZE: SHAPE, ops.STRIDE: STRIDES}
+_TENSOR_METHODS = {
+    ops.ADDRESS: "const_data_ptr",
+    ops.CONJUGATED: "is_conj",
+    ops.CONTIGUOUS: "is_contiguous",
+    ops.DEVICE_INDEX: "get_device",
+    STRIDES: "stride",
+}
 
 
 class PythonRewriter(Rewriter):
     def rule(self, term: Term) -> Term:
         if term.op in _WHOLES:
-            return term.with_args([_whole(term)])
+            return term.with_args([self.rule(_whole(term))])
         if term.op is ops.RANK:
             return term.with_args([SHAPE(*term.args, data=term.data)])
+        if term.op in _TENSOR_METHODS and term.data == "torch":
+            return _method(term.args[0], _TENSOR_METHODS[term.op], term.kind)
         if term.op is ops.DENSE:
-            unusual = [TENSOR_FLAG(*term.args, data=flag) for flag in ("is_nested", "is_neg()")]
-            # The address of a meta tensor is read only to see that it has a storage.
-            address = ops.ADDRESS(*term.args, data="torch")
-            stored = (
-                ops.compare(">=", address, ops.literal(0)) if term.data else HAS_DATA(*term.args)
-            )
-            return ops.ALL(*map(ops.NOT, unusual), stored)
+            return _is_dense(term.args[0], meta=term.data)
         if term.op is ops.SAME and type(number := term.args[1].data) is float:
             if math.isnan(number):
                 return IS_NAN(term.args[0], term.args[0])
@@ -67,6 +73,20 @@ class PythonRewriter(Rewriter):
 
         cases = [Case(tuple(map(merged, case.keys)), case.branch) for case in switch.cases]
         return Switch((*single, *wholes), tuple(cases))
+
+
+def _method(tensor: Term, name: str, kind: Kind) -> Term:
+    op = TENSOR_STRIDES if kind is Kind.OBJECT else TENSOR_METHOD
+    return op(tensor, data=(name, tensor.op is ops.PLAIN), kind=kind)
+
+
+def _is_dense(tensor: Term, *, meta: bool) -> Term:
+    stored = HAS_DATA(tensor, data=tensor.op is ops.PLAIN)
+    if meta:  # its address is read only to see that it has a storage
+        stored = ops.compare(">=", _method(tensor, "const_data_ptr", Kind.INT), ops.literal(0))
+    return ops.ALL(
+        ops.NOT(IS_NESTED(tensor)), ops.NOT(_method(tensor, "is_neg", Kind.BOOL)), stored
+    )
 
 
 def _whole(part: Term) -> Term:

@@ -19,7 +19,7 @@ ROW = Op("row", Kind.OBJECT, raises=True)  # the Table
 _MOST_NESTED_TESTS = 4
 _MOST_BLOCKS, _MOST_INDENTS = 14, 70  # CPython stops at 20 and 100
 # These cannot raise in C, but are ordinary attribute reads in Python.
-_READS_ARRAY = {ops.CONJUGATED, ops.DTYPE, ops.DEVICE, ops.DEVICE_INDEX, ops.ADDRESS}
+_READS_ARRAY = {ops.DTYPE, ops.DEVICE, ops.DEVICE_INDEX, ops.ADDRESS}
 _READS_ARRAY |= {ops.SIZE, ops.STRIDE, ops.ITEMSIZE, ops.CONTIGUOUS, ops.REQUIRES_GRAD}
 
 
@@ -83,10 +83,10 @@ class _Depth(NamedTuple):
         return _Depth(self.blocks + blocks, self.indents + blocks + indents)
 
 
-def structure(function: ir.Function, names: Names, *, is_routine: bool) -> ir.Function:
+def structure(function: ir.Function, names: Names) -> ir.Function:
     """A routine's body is for one item: it has no hit, and leaves exceptions to its caller."""
     structurer = _Structurer(names)
-    if is_routine:
+    if function.role is not ir.Role.FRAME:
         body = structurer.body(function.body[:-1], Miss(False), _Depth(), catches=False)
     else:
         body = structurer.body(function.body, Miss(None), _Depth())

@@ -1,0 +1,222 @@
+"""Move each long run of steps about one object into a routine of its own.
+
+Like runs, such as a model's layers, become one routine, no function grows large, and in C a routine
+is the unit that a witness stands for. Steps keep their order.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from guardgen.plan import ops
+from guardgen.plan.graph import ITEM, Branch, Plan, Routine, Step
+from guardgen.plan.terms import Term
+
+_CONSTANTS = (ops.OPERAND, ops.LITERAL, ops.INTEGER)
+_READS_IN_A_LOOP = 8  # what an `each` that reads from its items counts as
+_MOST_STEPS = 200
+
+# What the C headers can take notes of. A step with anything else stays in its frame.
+_NOTED = frozenset(
+    {*_CONSTANTS, ops.READ, ops.ATTR, ops.ITEM, ops.LOOKUP, ops.PRESENT, ops.IS_ABSENT}
+    | {ops.ALL, ops.ANY, ops.NOT, ops.ORDER, ops.DIVIDE, ops.OPTIONS, ops.EACH}
+    | {ops.AMONG, ops.TYPE_OF, ops.EXACT, ops.SAME, ops.EQUAL, ops.HAS_KEYS, ops.IN, ops.LEN}
+    | {ops.IDENTICAL, ops.DISTINCT, ops.IS_HELD, ops.TYPE_IS_HELD, ops.IS_INSTANCE}
+    | {ops.IS_ITERATOR, ops.TRUTH}
+)
+_NOTED_OF_ARRAYS = frozenset(
+    {ops.IS_ARRAY, ops.PLAIN, ops.DENSE, ops.CONJUGATED, ops.DTYPE, ops.DEVICE, ops.DEVICE_INDEX}
+    | {ops.RANK, ops.SIZE, ops.STRIDE, ops.CONTIGUOUS, ops.REQUIRES_GRAD}
+)
+
+
+class Policy(NamedTuple):
+    """How many reads make a routine worth its call, and whether one may repeat another's reads."""
+
+    reads_in_frame: int
+    reads_in_outermost: int
+    reads_in_inner: int
+    may_repeat: bool
+
+
+def outline(plan: Plan, policy: Policy) -> Plan:
+    outliner = _Outliner(policy)
+    surveyed = {id(b): outliner.survey(b.steps) for b in plan.root.walk()}
+    if len(outliner.spans) + outliner.loops * _READS_IN_A_LOOP < policy.reads_in_frame:
+        return plan
+
+    def visit(branch: Branch) -> Branch:
+        steps = tuple(outliner.grouped(surveyed[id(branch)], 0))
+        return replace(branch, steps=steps).with_below(visit)
+
+    root = visit(plan.root)
+    return plan._replace(root=root, repeats_reads=outliner.repeats_reads)
+
+
+@dataclass
+class _Surveyed:
+    step: Step
+    number: int
+    path: tuple[Term, ...]  # from a parameter or global to the one object that the step is about
+    reads: frozenset[Term]
+    loops: int
+
+
+class _Outliner:
+    def __init__(self, policy: Policy) -> None:
+        self.spans: dict[Term, list[int]] = {}  # the first and last step with each read
+        self.loops = 0
+        self.repeats_reads = False
+        self._policy = policy
+        self._numbers = itertools.count()
+        self._paths: dict[Term, tuple[Term, ...] | None] = {}
+        self._reads: dict[Term, frozenset[Term]] = {}
+
+    def survey(self, steps: Iterable[Step]) -> list[_Surveyed]:
+        surveyed = []
+        for step in steps:
+            number, tests = next(self._numbers), _tests(step)
+            reads = frozenset().union(*map(self._reads_of, tests))
+            for read in reads:
+                self.spans.setdefault(read, [number, number])[1] = number
+            path = _common(map(self._path, tests)) or ()
+            loops = [inner for inner in _within(step) if inner.test.op is ops.EACH]
+            bodies = [t for loop in loops for inner in loop.bodies[0] for t in _deep_tests(inner)]
+            if any(self._path(test) == () or _has_other_root(test) for test in bodies):
+                path = ()
+            busy = bool(path) and any(map(self._reads_of, bodies))
+            self.loops += busy
+            surveyed.append(_Surveyed(step, number, path, reads, busy))
+        return surveyed
+
+    def _reads_of(self, term: Term) -> frozenset[Term]:
+        if term not in self._reads:
+            own = frozenset({term} if term.op.once else ())
+            self._reads[term] = own.union(*map(self._reads_of, term.args))
+        return self._reads[term]
+
+    def _path(self, term: Term) -> tuple[Term, ...] | None:
+        """None for a constant, and nothing for a term that cannot go into a routine."""
+        if term not in self._paths:
+            path = _common(map(self._path, term.args))
+            if term.op in (ops.PARAMETER, ops.GLOBAL):
+                path = (term,)
+            elif not _is_noted(term):
+                path = ()
+            elif path and path[-1] is _owner(term):
+                path = (*path, term)
+            self._paths[term] = path
+        return self._paths[term]
+
+    def grouped(self, steps: Sequence[_Surveyed], depth: int) -> Iterator[Step]:
+        least = self._policy.reads_in_inner if depth else self._policy.reads_in_outermost
+        for owner, group in itertools.groupby(steps, lambda s: s.path[depth : depth + 1]):
+            run = list(group)
+            path = _common(s.path for s in run) if owner else None
+            if path and len(self._own_reads(run, path)) + _loop_reads(run) >= least:
+                yield from self._routine(run, path)
+            else:
+                yield from (s.step for s in run)
+
+    def _own_reads(self, run: Sequence[_Surveyed], path: tuple[Term, ...]) -> frozenset[Term]:
+        return frozenset().union(*(s.reads for s in run)) - self._reads_of(path[-1])
+
+    def _routine(self, run: Sequence[_Surveyed], path: tuple[Term, ...]) -> Iterable[Step]:
+        reads, subject = self._own_reads(run, path), path[-1]
+        first, last = run[0].number, run[-1].number
+        if any(self.spans[read][0] < first or self.spans[read][1] > last for read in reads):
+            if not self._policy.may_repeat:
+                return self.grouped(run, len(path))
+            self.repeats_reads = True
+        call_reads = ops.READ(subject)
+        inner = [s for s in run if s.step.test is not call_reads]
+        steps = [_relative(step, subject) for step in self.grouped(inner, len(path))]
+        count = len(reads) + _loop_reads(run)
+        if len(steps) > _MOST_STEPS and self._policy.may_repeat:
+            self.repeats_reads = True
+            steps = [_call(ITEM, part, part[0].source, _MOST_STEPS) for part in _parts(steps)]
+        return [_call(subject, steps, _text(subject), count)]
+
+
+def _text(place: Term) -> str:
+    owner = _owner(place)
+    if owner is None:
+        return str(place.data)
+    if place.op is ops.ITEM:
+        return f"{_text(owner)}[{place.args[1].data!r}]"
+    return f"{_text(owner)}.{place.data or place.args[0].data}"
+
+
+def _loop_reads(run: Sequence[_Surveyed]) -> int:
+    return sum(s.loops for s in run) * _READS_IN_A_LOOP
+
+
+def _parts(steps: list[Step]) -> Iterator[list[Step]]:
+    part: list[Step] = []
+    for _, of_one_source in itertools.groupby(steps, lambda step: step.source):
+        part += of_one_source
+        if len(part) >= _MOST_STEPS // 2:
+            yield part
+            part = []
+    if part:
+        yield part
+
+
+def _call(subject: Term, steps: Sequence[Step], source: str, reads: int) -> Step:
+    routine = Routine((), tuple(step.test for step in steps), reads)
+    return Step(ops.SUBTREE(subject, data=routine), source, bodies=(tuple(steps),))
+
+
+def _relative(step: Step, subject: Term) -> Step:
+    """The step as a routine has it, which knows the subject only as its item."""
+    if step.test.op is not ops.OPTIONS:
+        return Step(step.test.replaced(subject, ITEM), step.source, bodies=step.bodies)
+    options = tuple(tuple(_relative(inner, subject) for inner in body) for body in step.bodies)
+    tests = tuple(tuple(inner.test for inner in option) for option in options)
+    return Step(ops.OPTIONS(data=tests), step.source, bodies=options)
+
+
+def _within(step: Step) -> list[Step]:
+    """The step, and those of its options."""
+    options = step.bodies if step.test.op is ops.OPTIONS else ()
+    return [step, *(s for option in options for inner in option for s in _within(inner))]
+
+
+def _tests(step: Step) -> list[Term]:
+    return [inner.test for inner in _within(step)]
+
+
+def _deep_tests(step: Step) -> list[Term]:
+    return [step.test, *(t for body in step.bodies for inner in body for t in _deep_tests(inner))]
+
+
+def _has_other_root(test: Term) -> bool:
+    return any(t.op in (ops.PARAMETER, ops.GLOBAL) and t is not ITEM for t in test.walk())
+
+
+def _is_noted(term: Term) -> bool:
+    return term.op in _NOTED or (
+        term.op in _NOTED_OF_ARRAYS and ops.library_of(term) in ("numpy", "torch")
+    )
+
+
+def _owner(term: Term) -> Term | None:
+    """The object that the term is a fixed attribute or item of."""
+    if term.op is ops.PRESENT:
+        return term.args[0].args[0]
+    is_fixed = term.op is ops.ATTR or (term.op is ops.ITEM and term.args[1].op in _CONSTANTS)
+    return term.args[0] if is_fixed else None
+
+
+def _common(paths: Iterable[tuple[Term, ...] | None]) -> tuple[Term, ...] | None:
+    common = None
+    for path in paths:
+        if common is None:
+            common = path
+        elif path is not None:
+            while path[: len(common)] != common:
+                common = common[:-1]
+    return common

@@ -1,0 +1,162 @@
+/* What all the rest builds on. */
+
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define GG_UNUSED __attribute__((unused))
+#define GG_INLINE static inline __attribute__((always_inline, unused))
+#define GG_APART static __attribute__((noinline, unused))
+#define GG_COLD static __attribute__((cold, noinline, unused))
+#define GG_LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define GG_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define GG_UNROLLED _Pragma("GCC unroll 64")
+
+/* Whether the layouts below describe this interpreter. On any other, reads go through the C API. */
+#if PY_VERSION_HEX >= 0x030B0000 && PY_VERSION_HEX < 0x03100000 && SIZEOF_VOID_P == 8 \
+    && !defined(Py_GIL_DISABLED) && !defined(Py_TRACE_REFS)
+#define GG_KNOWN_LAYOUT 1
+#else
+#define GG_KNOWN_LAYOUT 0
+#endif
+
+/* -DGG_NO_WITNESSES leaves the stateless path alone. */
+#if GG_KNOWN_LAYOUT && !defined(GG_NO_WITNESSES) && !defined(GG_NO_SUBTREES)
+#define GG_WITNESSES 1
+#else
+#define GG_WITNESSES 0
+#endif
+
+/* A check function returns an entry's number, or one of these. */
+enum { GG_MISS = -1, GG_ERROR = -2 };
+
+/* Dtypes and devices, by torch's numbers for them. */
+enum {
+    GG_OTHER_DTYPE = -1,
+    GG_UINT8, GG_INT8, GG_INT16, GG_INT32, GG_INT64, GG_FLOAT16, GG_FLOAT32, GG_FLOAT64,
+    GG_COMPLEX64 = 9, GG_COMPLEX128, GG_BOOL, GG_BFLOAT16 = 15,
+    GG_FLOAT8_E5M2 = 23, GG_FLOAT8_E4M3FN, GG_UINT16 = 27, GG_UINT32, GG_UINT64,
+};
+enum { GG_CPU, GG_CUDA, GG_XPU = 12, GG_MPS, GG_META };
+
+/* The `self` of a frame's function, or of a dispatcher. */
+typedef struct {
+    PyObject_HEAD
+    PyObject **k;         /* the items of `constants` */
+    PyObject **outcomes;  /* the items of `results`, from the second: a miss is at -1 */
+    bool is_dispatcher;
+    PyObject *constants;
+    PyObject *results;    /* what to return, or else to call: for a miss, then for each entry */
+    PyObject *origin;     /* `__guardgen__`, which guardgen.explain reads */
+    struct gg_witnesses *witnesses;
+} gg_state;
+
+/* One call of a frame. */
+typedef struct {
+    PyObject **k;
+    gg_state *state;
+    struct gg_notes *notes; /* while a witness is being recorded */
+    PyObject *remembered;   /* the reads that ran Python, if the frame repeats reads */
+    int subtree_reads, subtree_depth;
+    bool repeats_reads;
+} gg_context;
+
+#define GG_CONTEXT gg_context *cx GG_UNUSED
+#define K(name) (cx->k[K_##name])
+
+/* An array and its length, as two arguments. */
+#define GG_OBJECTS(...) \
+    (PyObject *[]){__VA_ARGS__}, sizeof((PyObject *[]){__VA_ARGS__}) / sizeof(PyObject *)
+
+/* An Exception only means that the entry does not hold. Anything else has to propagate.
+   A read may also fail without one, where making it would be wasted. */
+GG_COLD int
+gg_forgive(void)
+{
+    if (PyErr_Occurred() && !PyErr_ExceptionMatches(PyExc_Exception))
+        return GG_ERROR;
+    PyErr_Clear();
+    return GG_MISS;
+}
+
+GG_INLINE bool
+gg_raised(bool failed, int *entry)
+{
+    if (GG_UNLIKELY(failed))
+        *entry = gg_forgive();
+    return failed;
+}
+
+GG_INLINE bool gg_is_true(int answer, int *entry) { return !gg_raised(answer < 0, entry) && answer; }
+GG_INLINE bool gg_is_false(int answer, int *entry) { return !gg_raised(answer < 0, entry) && !answer; }
+
+/* A slot is GG_UNREAD, or NULL if its read has failed, or else owns the value. */
+#define GG_UNREAD ((PyObject *)1)
+
+GG_INLINE void
+gg_release_slot(PyObject *slot)
+{
+    if (slot != GG_UNREAD)
+        Py_XDECREF(slot);
+}
+
+/* Made on the first import, and kept. */
+typedef enum {
+    GG_CLASS, GG_DICT, GG_GETATTR, GG_GETATTRIBUTE, GG_GETITEM, GG_LEN, GG_NEXT,
+    GG_PARAMETERS, GG_BUFFERS, GG_MODULES, GG_STRING_INDEX, GG_ITEM_BY_INDEX, GG_NN_FOLDER, GG_NAME_COUNT
+} gg_name;
+
+GG_UNUSED static PyObject *gg_names[GG_NAME_COUNT], *gg_builtins, *gg_absent;
+GG_UNUSED static getter gg_dict_getter; /* what a class statement gives its instances for `__dict__` */
+
+GG_COLD bool
+gg_import(void)
+{
+    static const char *const names[] = {
+        "__class__", "__dict__", "__getattr__", "__getattribute__", "__getitem__", "__len__", "__next__",
+        "_parameters", "_buffers", "_modules", "_get_abs_string_index", "_get_item_by_idx", "torch/nn/modules/",
+    };
+    if (gg_absent)
+        return true;
+    for (int i = 0; i < GG_NAME_COUNT; i++)
+        if (!(gg_names[i] = PyUnicode_InternFromString(names[i])))
+            return false;
+    PyObject *builtins = PyImport_ImportModule("builtins");
+    PyObject *absent = builtins ? PyObject_CallFunction((PyObject *)&PyType_Type, "s(){}", "Absent") : NULL;
+    if (absent) {
+        PyObject *descriptor = _PyType_Lookup((PyTypeObject *)absent, gg_names[GG_DICT]);
+        if (descriptor && Py_IS_TYPE(descriptor, &PyGetSetDescr_Type))
+            gg_dict_getter = ((PyGetSetDescrObject *)descriptor)->d_getset->get;
+        gg_builtins = Py_NewRef(PyModule_GetDict(builtins));
+        gg_absent = absent;
+    }
+    Py_XDECREF(builtins);
+    return absent != NULL;
+}
+
+GG_INLINE uint64_t
+gg_mix(uint64_t bits)
+{
+    return (bits ^ bits >> 31) * UINT64_C(0x9E3779B97F4A7C15);
+}
+
+/* Of an exact str, bytes or int, which cannot fail. */
+GG_INLINE Py_hash_t
+gg_hash(PyObject *key)
+{
+#ifndef Py_GIL_DISABLED
+    if (GG_LIKELY(PyUnicode_CheckExact(key) && ((PyASCIIObject *)key)->hash != -1))
+        return ((PyASCIIObject *)key)->hash;
+#endif
+    return PyObject_Hash(key);
+}
+
+/* Whether an index is below `count`. A negative one is first counted from the end. */
+GG_INLINE bool
+gg_in_range(int64_t count, int64_t *index)
+{
+    *index += *index < 0 ? count : 0;
+    return GG_LIKELY(*index >= 0 && *index < count);
+}
