@@ -2,6 +2,7 @@
 
 import importlib
 from collections.abc import Mapping
+from dataclasses import dataclass
 from types import ModuleType
 from typing import Any
 
@@ -10,6 +11,13 @@ from guardgen.runtime.identity import alive, hold
 from guardgen.spec.checks import Operand, Use
 from guardgen.spec.expression import NOT_LITERAL, literal_of
 from guardgen.spec.model import Import, Spec
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """An extern that was held or frozen earlier. It may only be used as the whole of an operand."""
+
+    operand: Any
 
 
 class Operands:
@@ -47,6 +55,8 @@ def _import(module: Import) -> ModuleType:
 
 
 def _prepare(operand: Operand, names: dict[str, Any]) -> Any:
+    if type(given := names.get(operand.expression.text)) is Prepared:
+        return given.operand
     if operand.use is Use.HELD:  # no local may keep the value alive while that is tested
         return alive(hold(_evaluate(operand, names)), operand.expression.text)
     value = _evaluate(operand, names)

@@ -1,0 +1,24 @@
+"""Guards that are learnt while a program runs: deduced from a call, or recorded by a tracer."""
+
+from guardgen.jit import rules as rules
+from guardgen.jit.builder import Builder
+from guardgen.jit.capturing import capture, deduce
+from guardgen.jit.deduction import UnguardableError
+from guardgen.jit.guardset import GuardSet
+from guardgen.jit.policy import Options
+from guardgen.jit.registry import register
+from guardgen.jit.rules.objects import guard_attributes, guard_instance
+from guardgen.jit.trace import Trace
+
+__all__ = [
+    "Builder",
+    "GuardSet",
+    "Options",
+    "Trace",
+    "UnguardableError",
+    "capture",
+    "deduce",
+    "guard_attributes",
+    "guard_instance",
+    "register",
+]

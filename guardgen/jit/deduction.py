@@ -1,0 +1,164 @@
+"""The walk over everything that a value leads to. The rules say what to do at each step."""
+
+from __future__ import annotations
+
+import ast
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from guardgen.evaluate.display import type_name
+from guardgen.jit.clauses import Clause
+from guardgen.jit.policy import Policy
+from guardgen.jit.registry import rule_for
+from guardgen.spec.checks import Use
+from guardgen.spec.expression import Expression
+
+if TYPE_CHECKING:
+    from guardgen.jit.builder import Builder
+    from guardgen.jit.trace import Trace
+
+_DEEPEST = 90  # reads in one source; a spec allows 100
+_MOST_GUARDS = 50_000
+_FEW = 4
+
+
+class UnguardableError(TypeError):
+    """A value on which compiled code could depend in a way that no guard can see."""
+
+
+class Deduction:
+    """Its tables only grow, so a speculation is undone by cutting them back."""
+
+    def __init__(self, builder: Builder) -> None:
+        self._builder = builder
+        self._first: dict[int, Trace] = {}  # by the id of a mutable object
+        self._pinned: dict[int, None] = {}
+        self._visited: dict[tuple[int, Policy], None] = {}
+        self._mentioned: dict[str, None] = {}
+        self._watchers: dict[Callable[[str], object], None] = {}
+        self._jobs: deque[Callable[[], object]] | None = None
+        self.paths_met: set[str] = set()
+
+    def deduce(self, trace: Trace) -> None:
+        if self._jobs is not None:
+            return self._apply_rule(trace)
+        self._jobs = deque([partial(self._apply_rule, trace)])
+        self._builder.checkpoint()
+        try:
+            while self._jobs:
+                self._jobs.popleft()()
+        except BaseException:
+            self._builder.rollback()
+            raise
+        else:
+            self._builder.commit()
+        finally:
+            self._jobs = None
+
+    def _apply_rule(self, trace: Trace) -> None:
+        if trace.depth > _DEEPEST:
+            raise self.refusal(trace, "it is nested too deeply")
+        if len(self._builder) > _MOST_GUARDS:
+            raise self.refusal(trace, f"the call needs more than {_MOST_GUARDS:,} guards")
+        options = self._builder.options
+        self.paths_met.add(trace.path)
+        policy = options.policy_at(trace.path, trace.policy)
+        rule_for(type(trace.value))(trace if policy is trace.policy else trace.under(policy))
+
+    @contextmanager
+    def aside(self) -> Iterator[None]:
+        """A speculation that is always rolled back, and whose `later` jobs are never done."""
+        jobs, self._jobs = self._jobs, deque()
+        self._builder.checkpoint()
+        try:
+            yield
+        finally:
+            self._builder.rollback()
+            self._jobs = jobs
+
+    def later(self, job: Callable[[], object]) -> None:
+        """Do this before the walk ends, but not on top of the present stack."""
+        assert self._jobs is not None
+        self._jobs.append(job)
+
+    def mention(self, names: Iterable[str]) -> None:
+        """Note names that followed code may look up on any module or class."""
+        for name in names:
+            if name not in self._mentioned:
+                self._mentioned[name] = None
+                for watcher in self._watchers:
+                    self.later(partial(watcher, name))
+
+    def watch(self, watcher: Callable[[str], object]) -> None:
+        """Have the watcher called with each name that is mentioned, before now or after."""
+        self._watchers[watcher] = None
+        for name in self._mentioned:
+            self.later(partial(watcher, name))
+
+    def visit(self, trace: Trace, pin: bool) -> bool:
+        key = id(trace.value)
+        first = self._first.setdefault(key, trace)
+        if first.source != trace.source and key not in self._pinned:
+            same = ast.Compare(trace.source.tree, [ast.Is()], [first.source.tree])
+            self._builder.add(Expression.from_tree(same))
+        if pin or key in self._pinned:
+            self._pinned[key] = None
+            trace.guard_identity()
+        return self.is_new(trace)
+
+    def is_new(self, trace: Trace) -> bool:
+        """Whether the object's state has yet to be guarded under this policy."""
+        key = (id(trace.value), trace.policy)
+        is_new = key not in self._visited
+        self._visited[key] = None
+        return is_new
+
+    def is_pinned(self, trace: Trace) -> bool:
+        return id(trace.value) in self._pinned
+
+    def source_of(self, value: Any) -> Expression | None:
+        """The source under which a mutable object's state is guarded."""
+        first = self._first.get(id(value))
+        return first.source if first else None
+
+    def separations(self) -> Iterator[Clause]:
+        """What keeps different objects different. Only those of one type could become the same."""
+        by_type: dict[int, tuple[list[Trace], list[Trace]]] = {}
+        for key, trace in self._first.items():
+            by_type.setdefault(id(type(trace.value)), ([], []))[key in self._pinned].append(trace)
+        apart: list[Trace] = []
+        for loose, pinned in by_type.values():
+            if loose and len(pinned) > _FEW:
+                yield from self._not_among(loose, pinned)
+                pinned = []
+            if loose and len(loose) + len(pinned) > 1:
+                apart += [*loose, *pinned]
+        if apart:
+            yield tuple(trace.source for trace in apart)
+
+    def _not_among(self, loose: list[Trace], pinned: list[Trace]) -> Iterator[Clause]:
+        """An id is safe to compare, since the guards before this prove its object to be alive."""
+        ids = frozenset(id(trace.value) for trace in pinned)
+        others = self._builder.extern(ids, Use.VALUE, "pinned_ids")
+        for trace in loose:
+            test = ast.Compare(trace.apply(id).source.tree, [ast.NotIn()], [others.tree])
+            yield Expression.from_tree(test)
+
+    def refusal(self, trace: Trace, why: str) -> UnguardableError:
+        return UnguardableError(
+            f"cannot guard `{trace.path}`, of type {type_name(type(trace.value))}: {why}"
+        )
+
+    def mark(self) -> tuple[int, ...]:
+        return tuple(map(len, self._tables()))
+
+    def rewind(self, mark: tuple[int, ...]) -> None:
+        for table, size in zip(self._tables(), mark, strict=True):
+            while len(table) > size:
+                table.popitem()
+
+    def _tables(self) -> tuple[dict[Any, Any], ...]:
+        return self._first, self._pinned, self._visited, self._mentioned, self._watchers

@@ -1,0 +1,126 @@
+"""Tuples, lists, dicts, sets and their like."""
+
+import array
+from collections import OrderedDict, defaultdict, deque
+from collections.abc import Callable
+from types import MappingProxyType
+from typing import Any
+
+from guardgen.jit.plain import is_plain
+from guardgen.jit.registry import register
+from guardgen.jit.rules.objects import guard_instance, guard_keys
+from guardgen.jit.trace import Trace
+from guardgen.spec.checks import AnyOf, Check, Each
+from guardgen.spec.model import Guard
+
+_MAPPINGS = (defaultdict, OrderedDict, dict, MappingProxyType)
+_MOST_KEYS = 32
+_BASES: tuple[type, ...] = (*_MAPPINGS, tuple, list, deque, set, frozenset)
+
+
+@register(*_BASES)
+def guard_container(trace: Trace) -> None:
+    kind, base = type(trace.value), _base_of(trace.value)
+    if kind is not base:
+        if not guard_instance(trace, base):
+            return
+    elif base not in (tuple, frozenset) and not _is_collected(trace) and not trace.visit():
+        return
+    if base is defaultdict or base is deque:
+        trace.guard_type()
+        trace.attr("default_factory" if base is defaultdict else "maxlen").guard()
+    guard_items(trace)
+
+
+def guard_items(trace: Trace) -> None:
+    """The type of a container and all that it holds, but not what it is identical to."""
+    options, policy = trace.builder.options, trace.policy
+    if trace.path in options.dynamic_length:
+        if not isinstance(trace.value, tuple | list | set | frozenset | dict):
+            raise trace.builder.deduction.refusal(trace, "its type cannot have a dynamic length")
+        return _guard_any_length(trace)
+    is_pinned = policy.scalars and policy.items and not options.marks_below(trace.path)
+    if is_pinned and _is_flat(trace.value):
+        return trace.guard_equal()
+    trace.guard_type()
+    inner = policy if policy.items else policy.but(scalars=False)
+    pinned = policy.but(scalars=True, items=True)
+    for item in guard_structure(trace, lambda keys: keys.under(pinned).guard()):
+        item.under(inner).guard()
+
+
+def guard_structure(trace: Trace, guard_other_keys: Callable[[Trace], object]) -> list[Trace]:
+    """Guard the length or the keys, and give a trace for each item that the container stores."""
+    base: Any = _base_of(trace.value)
+    if base in _MAPPINGS:
+        if _inherits(trace, base, "__getitem__", "__iter__", "__len__") and guard_keys(trace):
+            return [trace.item(key) for key in list(trace.value)]
+        guard_other_keys(trace.apply(base.keys).apply(tuple))
+        trace = trace.apply(base.values).apply(tuple)
+    elif base not in (tuple, list) or not _inherits(trace, base, "__getitem__", "__len__"):
+        is_direct = _inherits(trace, base, "__iter__")
+        trace = (trace if is_direct else trace.apply(base.__iter__)).apply(tuple).at(trace.path)
+    trace.guard_length()
+    return [trace.item(place) for place in range(len(trace.value))]
+
+
+def _guard_any_length(trace: Trace) -> None:
+    """Each item must be of a kind that one of the present items has."""
+    loose = trace.policy.but(scalars=False, objects=False, arrays=False, contents=False)
+    trace.guard_type()
+    with trace.builder.deduction.aside():
+        items = guard_structure(trace, lambda keys: None)
+        kinds = dict.fromkeys(_kind_of(item.under(loose)) for item in items)
+    if kinds:
+        trace.check(Each(next(iter(kinds)) if len(kinds) == 1 else (AnyOf(tuple(kinds)),)))
+    else:
+        trace.guard_length()
+
+
+def _kind_of(item: Trace) -> tuple[Check, ...]:
+    """The checks on the item itself: a type and a length, or an array's metadata."""
+    with item.builder.deduction.aside():
+        item.guard()
+        item.guard_type()
+        guards = [clause for clause in item.builder.speculated() if isinstance(clause, Guard)]
+    return tuple(check for guard in guards if guard.source == item.source for check in guard.checks)
+
+
+def _base_of(value: Any) -> type:
+    return next(base for base in _BASES if issubclass(type(value), base))
+
+
+def _inherits(trace: Trace, base: type, *methods: str) -> bool:
+    return all(getattr(type(trace.value), name) is getattr(base, name) for name in methods)
+
+
+def _is_collected(trace: Trace) -> bool:
+    """Whether this is `**kwargs`, which each call makes anew."""
+    return trace.source.text == trace.builder.keywords
+
+
+def _is_flat(value: Any) -> bool:
+    """Whether one `equals` says all that there is to say."""
+    kind = type(value)
+    if kind is dict:  # a small one is better guarded by its keys: a miss then names the item
+        return len(value) > _MOST_KEYS and all(map(is_plain, value.items()))
+    return kind in (tuple, list, set, frozenset) and all(map(is_plain, value))
+
+
+@register(slice)
+def guard_slice(trace: Trace) -> None:
+    if trace.policy.scalars and is_plain(trace.value):
+        return trace.guard_equal()
+    trace.guard_type()
+    for name in ("start", "stop", "step"):
+        trace.attr(name).guard()
+
+
+@register(bytearray, array.array)
+def guard_buffer(trace: Trace) -> None:
+    if guard_instance(trace, bytearray if isinstance(trace.value, bytearray) else array.array):
+        if isinstance(trace.value, array.array):
+            trace.attr("typecode").guard_equal()
+        trace.guard_length()
+        if trace.policy.scalars and trace.policy.items:
+            trace.apply(bytes).guard_equal()

@@ -1,0 +1,77 @@
+"""Modules and classes, of which code reads the attributes that it names."""
+
+from collections.abc import Iterator
+from types import FunctionType, ModuleType
+
+from guardgen.jit.policy import ENVIRONMENT
+from guardgen.jit.registry import register
+from guardgen.jit.rules.objects import guard_class_of, guard_keys
+from guardgen.jit.rules.origin import is_followed
+from guardgen.jit.trace import Trace
+from guardgen.spec.checks import Lacks
+from guardgen.spec.expression import Expression
+
+_METHODS = (FunctionType, staticmethod, classmethod, property)
+_TRUSTING = ENVIRONMENT.but(lenient=True)
+
+
+@register(ModuleType)
+def guard_module(trace: Trace) -> None:
+    names = vars(trace.value)
+    is_own = is_followed(trace, names.get("__name__"))
+    trace = trace.under(ENVIRONMENT if is_own else _TRUSTING)
+
+    def guard_name(name: str) -> None:
+        if name in names and name not in ("__builtins__", "__spec__", "__loader__"):
+            trace.attr(name).guard()
+        elif name not in names and is_own:
+            trace.attr("__dict__").check(Lacks((Expression.constant(name),)))
+
+    if trace.visit(pin=True):
+        trace.builder.deduction.watch(guard_name)
+        if is_own and "__getattr__" in names:
+            guard_name("__getattr__")
+
+
+@register(type)
+def guard_class(trace: Trace) -> None:
+    """Its data, and each method that may be called: by name, by an operator or by a library."""
+    kind, trace = trace.value, trace.under(ENVIRONMENT)
+    if not trace.visit(pin=True) or not is_followed(trace, kind.__module__):
+        return
+    if is_followed(trace, type(kind).__module__):
+        guard_class_of(trace)
+    namespace = trace.attr("__dict__")
+    guard_keys(namespace)
+    trace.attr("__bases__").guard()
+    has_callers = any(not is_followed(trace, base.__module__) for base in _relatives(kind))
+
+    def member(name: str) -> Trace:
+        return namespace.item(name).at(f"{trace.path}.{name}")
+
+    def guard_name(name: str) -> None:
+        if name in namespace.value and not _is_bookkeeping(name, namespace.value[name]):
+            member(name).guard()
+
+    for name, value in list(namespace.value.items()):
+        if _is_bookkeeping(name, value):
+            continue
+        if not isinstance(value, _METHODS):
+            member(name).under(_TRUSTING).guard()
+        elif has_callers or name.startswith("__"):
+            member(name).guard()
+    trace.builder.deduction.watch(guard_name)
+
+
+def _relatives(kind: type) -> Iterator[type]:
+    """The classes, other than built-in ones, whose code may call this one's methods."""
+    yield from (b for b in kind.__mro__ if b.__module__ not in ("builtins", "abc", "typing"))
+    heirs: list[type] = type.__subclasses__(kind)
+    for heir in heirs:
+        yield from _relatives(heir)
+
+
+def _is_bookkeeping(name: str, value: object) -> bool:
+    """What Python, `abc`, `enum` or `dataclasses` keep in a class for themselves."""
+    is_special = (name.startswith("_") and name.endswith("_")) or name == "_abc_impl"
+    return is_special and not isinstance(value, _METHODS)

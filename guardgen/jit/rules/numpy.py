@@ -1,0 +1,75 @@
+"""NumPy's arrays, scalars and dtypes."""
+
+import sys
+from collections.abc import Iterable
+from typing import Any
+
+from guardgen.jit.registry import register
+from guardgen.jit.rules.objects import guard_instance
+from guardgen.jit.trace import Trace
+from guardgen.spec import arrays
+from guardgen.spec.expression import Expression
+
+
+def sizes(numbers: Iterable[int]) -> tuple[Expression, ...]:
+    return tuple(Expression.constant(int(number)) for number in numbers)
+
+
+@register("numpy.ndarray")
+def guard_ndarray(trace: Trace) -> None:
+    ndarray = sys.modules["numpy"].ndarray
+    if trace.policy.arrays:
+        trace.guard_identity()
+    if type(trace.value) is ndarray:
+        if not trace.visit(trace.policy.arrays):
+            return
+    elif not guard_instance(trace, ndarray):
+        return
+    array = ndarray.view(trace.value, ndarray)
+    if _has_plain_layout(array):
+        fields = (
+            arrays.Dtype((array.dtype.name,)),
+            arrays.Shape(sizes(array.shape)),
+            arrays.Strides(sizes(stride // array.itemsize for stride in array.strides)),
+            arrays.Aligned(array.dtype.alignment),
+        )
+        trace.check(arrays.Numpy(fields if array.dtype.alignment > 1 else fields[:-1]))
+    else:
+        trace.guard_type()
+        trace.attr("dtype").guard()
+        for detail in (trace.attr("shape"), trace.attr("strides")):
+            detail.guard_equal()
+        trace.attr("flags").attr("aligned").guard_identity()
+    if trace.policy.contents:
+        trace.guard_equal()
+
+
+def _has_plain_layout(array: Any) -> bool:
+    """Whether the fields of the `numpy` check say all that there is to say of it."""
+    if array.dtype.kind not in "biufc" or not array.dtype.isnative:
+        return False
+    is_aligned = array.ctypes.data % array.dtype.alignment == 0
+    return is_aligned and all(stride % array.itemsize == 0 for stride in array.strides)
+
+
+@register("numpy.generic")
+def guard_numpy_scalar(trace: Trace) -> None:
+    if trace.policy.scalars:
+        trace.guard_equal()
+    else:
+        trace.guard_type()
+        trace.attr("dtype").guard()
+
+
+@register("numpy.dtype")
+def guard_dtype(trace: Trace) -> None:
+    """The names of a structured one can be changed in place."""
+    if trace.value.names is None:
+        trace.guard_equal()
+    else:
+        trace.guard_type()
+        trace.guard_repr()
+
+
+register("numpy.ufunc", "numpy._ArrayFunctionDispatcher")(Trace.guard_identity)
+register("numpy.str_", "numpy.bytes_")(guard_numpy_scalar)  # their first base is the builtin

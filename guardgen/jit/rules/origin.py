@@ -1,0 +1,40 @@
+"""Whether code is the user's own, and so is followed, or a library's, and so is trusted."""
+
+import functools
+import site
+import sys
+import sysconfig
+from pathlib import Path
+
+from guardgen.jit.trace import Trace
+
+
+def is_followed(trace: Trace, module: object) -> bool:
+    """The package of the function under capture is followed wherever it is installed."""
+    builder, package = trace.builder, _package(module)
+    is_own = package == _package(getattr(builder.fn, "__module__", None))
+    if package in builder.options.follow or (is_own and package not in sys.stdlib_module_names):
+        return True
+    return not _is_library(package)
+
+
+def _package(module: object) -> str:
+    return module.partition(".")[0] if isinstance(module, str) else ""
+
+
+def _is_library(package: str) -> bool:
+    if package == "guardgen" or package in sys.builtin_module_names:
+        return True
+    names = getattr(sys.modules.get(package), "__dict__", {})
+    file = names.get("__file__") or next(iter(names.get("__path__", ())), None)
+    if package == "__main__" or not isinstance(file, str):
+        return package in sys.stdlib_module_names
+    return _is_installed(file)
+
+
+@functools.cache
+def _is_installed(file: str) -> bool:
+    folders = [sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")]
+    folders += [*site.getsitepackages(), site.getusersitepackages()]
+    path = Path(file)
+    return "site-packages" in path.parts or any(map(path.is_relative_to, folders))

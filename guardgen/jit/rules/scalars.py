@@ -1,0 +1,45 @@
+"""Immutable values."""
+
+from typing import Any
+
+from guardgen.jit.plain import SCALARS
+from guardgen.jit.registry import register
+from guardgen.jit.rules.objects import guard_instance
+from guardgen.jit.trace import Trace
+
+
+@register(*SCALARS, range, "decimal.Decimal", "datetime.timedelta")
+def guard_scalar(trace: Trace) -> None:
+    kind = type(trace.value)
+    base: Any = next(base for base in reversed(kind.__mro__) if _is_scalar(base))
+    if kind is not base and kind is not bool:
+        if not guard_instance(trace, base):
+            return
+        if base in SCALARS:  # a subclass may have any `__eq__`
+            trace = trace.apply(base.__getnewargs__)
+    if not trace.policy.scalars:
+        return trace.guard_type()
+    trace.guard_equal()
+    if kind is str and trace.value.isidentifier():  # it may be given to `getattr`
+        trace.builder.deduction.mention([trace.value])
+
+
+def _is_scalar(kind: type) -> bool:
+    return kind in (*SCALARS, range) or kind.__module__ in ("decimal", "datetime")
+
+
+@register(
+    *("datetime.date", "datetime.time", "datetime.timezone", "zoneinfo.ZoneInfo"),
+    *("pathlib.PurePath", "pathlib._local.PurePath", "types.GenericAlias", "types.UnionType"),
+    *("typing.Union", "operator.attrgetter", "operator.itemgetter"),
+)
+def guard_by_repr(trace: Trace) -> None:
+    """For values that `==` does not tell apart, as one moment in two time zones."""
+    trace.guard_type()
+    if trace.policy.scalars:
+        trace.guard_repr()
+
+
+@register("re.Pattern")
+def guard_pattern(trace: Trace) -> None:
+    trace.guard_equal()

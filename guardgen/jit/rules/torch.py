@@ -1,0 +1,112 @@
+"""torch's tensors, parameters and modules."""
+
+import functools
+import sys
+from typing import Any
+
+from guardgen.evaluate.arrays import check_array
+from guardgen.evaluate.claims import Claim, miss_of
+from guardgen.evaluate.scope import Scope, Subject
+from guardgen.jit.registry import register
+from guardgen.jit.rules.containers import guard_items
+from guardgen.jit.rules.numpy import sizes
+from guardgen.jit.rules.objects import guard_attributes, guard_class_of, guard_instance, guard_keys
+from guardgen.jit.trace import Trace
+from guardgen.spec import arrays
+
+
+@register("torch.Tensor")
+def guard_tensor(trace: Trace) -> None:
+    torch, tensor = _torch(), trace.value
+    if not trace.visit(trace.policy.arrays):
+        return
+    _guard_grad_mode(trace)
+    guard_class_of(trace)
+    if vars(tensor) or type(tensor) not in (torch.Tensor, torch.nn.Parameter):
+        guard_attributes(trace)
+    trace.check(_metadata(trace))
+    if trace.policy.contents:
+        trace.apply(_contents).guard_equal()
+
+
+def _metadata(trace: Trace) -> arrays.Torch:
+    tensor = trace.value
+    if miss_of(_check_dense, trace) or tensor.is_quantized:
+        raise trace.builder.deduction.refusal(
+            trace, "it is sparse, nested, quantized, lazily conjugated or without memory of its own"
+        )
+    return arrays.Torch(
+        (
+            arrays.Dtype((str(tensor.dtype).removeprefix("torch."),)),
+            arrays.Shape(sizes(tensor.shape)),
+            arrays.Strides(sizes(tensor.stride())),
+            arrays.Device(tensor.device.type, tensor.device.index),
+            arrays.RequiresGrad(tensor.requires_grad),
+        )
+    )
+
+
+def _check_dense(trace: Trace) -> None:
+    check = arrays.Torch((arrays.Device(trace.value.device.type),))
+    with Claim(trace.source.tree, check):
+        check_array(Scope({}), Subject(trace.source.tree, trace.value), check, subclasses=True)
+
+
+def _contents(tensor: Any) -> bytes:
+    flat = tensor.detach().cpu().reshape(-1).clone(memory_format=_torch().contiguous_format)
+    return bytes(flat.view(_torch().uint8).tolist())
+
+
+def _torch() -> Any:
+    return sys.modules["torch"]
+
+
+def _guard_grad_mode(trace: Trace) -> None:
+    trace.builder.call(_torch().is_grad_enabled).guard_identity()
+
+
+@register("torch.nn.modules.module.Module")
+def guard_module(trace: Trace) -> None:
+    """Nothing else holds a module's own tables, so what they are identical to needs no guard."""
+    tables = [name for name in _tables() if name in vars(trace.value)]
+    if not guard_instance(trace, skip=tables):
+        return
+    inner = trace.under(trace.policy.but(arrays=True)) if trace.policy.objects else trace
+    for name in tables:
+        table = inner.attr("__dict__").item(name).at(f"{trace.path}.{name}")
+        if name in ("_parameters", "_buffers", "_modules") and guard_keys(table):
+            for key in table.value:
+                table.item(key).at(f"{trace.path}.{key}").guard()
+        elif table.value:
+            guard_items(table)
+        else:
+            table.guard_length()
+    _guard_grad_mode(trace)
+    _guard_global_hooks(trace)
+
+
+def _guard_global_hooks(trace: Trace) -> None:
+    shared = trace.builder.constant(vars(_torch().nn.modules.module), "torch_hooks")
+    if trace.builder.deduction.is_new(shared):
+        for name in ("forward", "forward_pre", "backward", "backward_pre"):
+            guard_items(shared.item(f"_global_{name}_hooks"))
+
+
+@functools.cache
+def _tables() -> tuple[str, ...]:
+    """The dicts and sets that every module has: parameters, children and hooks."""
+    members = vars(_torch().nn.Module()).items()
+    return tuple(name for name, value in members if isinstance(value, dict | set))
+
+
+@register("torch.Size")
+def guard_size(trace: Trace) -> None:
+    trace.guard_type()
+    trace.apply(tuple).at(trace.path).guard()
+
+
+register("torch.device")(Trace.guard_equal)
+register(
+    *("torch.dtype", "torch.layout", "torch.memory_format"),
+    *("torch._ops.OpOverloadPacket", "torch._ops.OperatorBase", "torch._ops._OpNamespace"),
+)(Trace.guard_identity)

@@ -1,0 +1,51 @@
+"""Drop the clauses that always hold, and those that others imply."""
+
+import ast
+from collections.abc import Collection, Iterator
+
+from guardgen.evaluate.evaluator import Evaluator
+from guardgen.evaluate.operands import Operands
+from guardgen.jit.clauses import Clause, names_in, node_of
+from guardgen.jit.plain import is_plain
+from guardgen.spec import checks
+from guardgen.spec.expression import NOT_LITERAL, Expression, literal_of
+from guardgen.spec.model import Frame, Guard, Spec
+
+
+def simplified(clauses: Collection[Clause]) -> tuple[Clause, ...]:
+    guards = [clause for clause in clauses if isinstance(clause, Guard)]
+    implied = {weaker for guard in guards for weaker in _implied_by(guard)}
+    return tuple(c for c in clauses if c not in implied and not _always_holds(c))
+
+
+def _always_holds(clause: Clause) -> bool:
+    """Whether the clause is about constants alone, and true of them."""
+    if any(names_in(clause)):
+        return False
+    frame = Frame("constant", (), node_of([clause]))
+    return Evaluator(frame, Operands(Spec((frame,))))() is not None
+
+
+def _implied_by(guard: Guard) -> Iterator[Guard]:
+    source, (check,) = guard.source, guard.checks
+    if isinstance(source.tree, ast.Attribute):
+        owner = Expression.from_tree(source.tree.value)
+        yield Guard(owner, (checks.HasAttr((source.tree.attr,)),))
+    if isinstance(check, checks.Equals | checks.Is) and check.operand.literal is not NOT_LITERAL:
+        yield from _facts(source, literal_of(check.operand.tree))
+    elif isinstance(check, checks.Keys):
+        yield Guard(source, (checks.Len(Expression.constant(len(check.items))),))
+
+
+def _facts(source: Expression, value: object) -> Iterator[Guard]:
+    """What else is known of a source that has this value."""
+    name = "type(None)" if value is None else type(value).__name__
+    yield Guard(source, (checks.Type(Expression.parse(name)),))
+    yield Guard(source, (checks.Truthy(bool(value)),))
+    if isinstance(value, str | bytes | tuple | list):
+        yield Guard(source, (checks.Len(Expression.constant(len(value))),))
+    for place, item in enumerate(value if isinstance(value, tuple | list) else ()):
+        inner = Expression.from_tree(ast.Subscript(source.tree, ast.Constant(place), ast.Load()))
+        yield from _facts(inner, item)
+        if is_plain(item):
+            yield Guard(inner, (checks.Equals(Expression.parse(repr(item))),))
