@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from guardgen.cli.tree.boxes import Box
 
 # Mermaid reads a label as Markdown, HTML and a little of its own language.
-_MERMAID_SPECIAL = re.compile(r"[^\w .,()=']|\b_|_\b|__|(?<![^ ]) |(?<=direction) |(?<=^\d)[.)]")
+_MERMAID_SPECIAL = re.compile(r"[^\w .,()=']|\b_|_\b|__|(?<=direction) ")
 
 
 def text(trees: Sequence[Box]) -> Iterator[str]:
@@ -49,6 +49,7 @@ def mermaid(trees: Sequence[Box]) -> Iterator[str]:
 
 
 def _mermaid_text(line: str) -> str:
+    line = line.replace("  ", "\N{NO-BREAK SPACE}" * 2)  # or an indent would collapse
     return _MERMAID_SPECIAL.sub(lambda special: "".join(f"#{ord(c)};" for c in special[0]), line)
 
 

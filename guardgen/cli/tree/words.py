@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import enum
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import zip_longest
 from typing import Any, NamedTuple
 
+from guardgen.lower.sharing import essential
 from guardgen.plan import ops
-from guardgen.plan.expand import ITEM
-from guardgen.plan.graph import Step
+from guardgen.plan.graph import ITEM, Step
 from guardgen.plan.terms import Term
+from guardgen.spec.expression import NOT_LITERAL, Expression
 
 
 class Level(enum.IntEnum):
@@ -76,32 +76,31 @@ class Words:
         """`passed` says what the parameters of an `each`'s body stand for."""
         self._passed = passed
 
-    def lines(self, steps: Sequence[Step]) -> Iterator[str]:
-        """A line for each step, but none for a read that the next step plainly needs."""
-        for step, following in zip_longest(steps, steps[1:]):
+    def lines(self, steps: tuple[Step, ...]) -> Iterator[str]:
+        for step in essential(steps):
             test = step.test
             if test.op is ops.EACH:
                 yield from self._each(test, step.bodies[0])
             elif test.op is ops.OPTIONS:
                 yield from self._options(step.bodies)
-            elif not (test.op is ops.READ and following and test.args[0] in following.test.walk()):
+            else:
                 yield self.phrase(test).text
 
-    def _each(self, test: Term, body: Sequence[Step]) -> Iterator[str]:
+    def _each(self, test: Term, body: tuple[Step, ...]) -> Iterator[str]:
         items, *others = map(self.phrase, test.args)
         item = Phrase(f"{items.within(Level.ARITHMETIC)}[*]")
-        inner = Words({ITEM: item, **dict(zip(test.data[0], others, strict=True))})
+        inner = Words({ITEM: item, **dict(zip(test.data.parameters, others, strict=True))})
         yield f"for each item of {items.text}:"
         yield from (f"  {line}" for line in inner._lines_or_anything(body))
 
-    def _options(self, bodies: Sequence[Sequence[Step]]) -> Iterator[str]:
+    def _options(self, bodies: Sequence[tuple[Step, ...]]) -> Iterator[str]:
         yield "any of:"
         for body in bodies:
             first, *rest = self._lines_or_anything(body)
             yield f"- {first}"
             yield from (f"  {line}" for line in rest)
 
-    def _lines_or_anything(self, steps: Sequence[Step]) -> list[str]:
+    def _lines_or_anything(self, steps: tuple[Step, ...]) -> list[str]:
         return list(self.lines(steps)) or ["anything"]
 
     def phrase(self, term: Term) -> Phrase:
@@ -151,11 +150,18 @@ def _leaf(term: Term) -> Phrase:
     if term in (ops.ALWAYS, ops.NEVER):
         return Phrase(str(term is ops.ALWAYS))
     if term.op is ops.OPERAND:
-        return Phrase(term.data.expression.text)
+        return _operand(term.data.expression)
     if term.op in (ops.LITERAL, ops.INTEGER):
         text = repr(term.data)
         return Phrase(text, Level.ARITHMETIC if text.startswith("-") else Level.ATOM)
     return Phrase(str(term.data))
+
+
+def _operand(expression: Expression) -> Phrase:
+    """Marked where it could be taken for something that each call evaluates."""
+    is_name = all(part.isidentifier() for part in expression.text.split("."))
+    is_plain = is_name or expression.literal is not NOT_LITERAL
+    return Phrase(expression.text if is_plain else f"once({expression})")
 
 
 def _compound(term: Term, args: list[Phrase]) -> Phrase:
