@@ -16,6 +16,7 @@ class Headers:
     build: str
     compile_flags: tuple[str, ...]
     link_flags: tuple[str, ...] = ()
+    run_path_flags: tuple[str, ...] = ()
 
 
 def python_headers() -> Headers:
@@ -56,10 +57,8 @@ def torch_headers() -> Headers:
             "-D_GLIBCXX_USE_CXX11_ABI=1",  # the only ABI of the supported releases
             f'-DGG_TORCH_BUILD="{version["__version__"]}"',
         ),
-        link_flags=(
-            *(f"-L{folder / 'lib'}", if_used, "-lc10"),
-            *("-Xlinker", "-rpath", "-Xlinker", str(folder / "lib")),
-        ),
+        link_flags=(f"-L{folder / 'lib'}", if_used, "-lc10"),
+        run_path_flags=("-Xlinker", "-rpath", "-Xlinker", str(folder / "lib")),
     )
 
 

@@ -3,7 +3,7 @@
 import sys
 import tempfile
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from guardgen.build.compiler import Compiler, words_of
@@ -15,6 +15,7 @@ MARK = "Compiled by guardgen from sources "
 """In every extension, so that guardgen can tell its own from other people's."""
 
 _TORCH_READER = "guardgen_torch.cpp"
+_TORCH_LIBRARY = b"libc10."
 _C = ("-std=gnu11",)
 _CPP = ("-std=c++20", "-fno-access-control", "-fvisibility-inlines-hidden")
 _COMPILE = ("-O2", "-DNDEBUG", "-fPIC", "-fvisibility=hidden")
@@ -58,6 +59,7 @@ class Recipe:
     module: Step
     shared: Step | None
     link: Step
+    run_path_flags: Sequence[str] = ()
 
     def key(self) -> str:
         return digest_of(self.module.key(), self.shared and self.shared.key(), self.link.key())
@@ -66,7 +68,11 @@ class Recipe:
         objects = {"module.o": self.module.run()}
         if shared_object:
             objects["shared.o"] = shared_object
-        return self.link.run(objects)
+        binary = self.link.run(objects)
+        if _TORCH_LIBRARY not in binary:  # as is usual, so the extension names no folder
+            return binary
+        arguments = [*self.link.arguments, *self.run_path_flags]
+        return replace(self.link, arguments=arguments).run(objects)
 
 
 def mark_of(sources: Sources) -> str:
@@ -102,7 +108,7 @@ def recipe_for(sources: Sources) -> Recipe:
         [*_CPP, *words_of("CXXFLAGS")],
     )
     link += [*words_of("CXXFLAGS"), "shared.o", *torch.link_flags]
-    return Recipe(module, shared, Step(task, shared.compiler, link))
+    return Recipe(module, shared, Step(task, shared.compiler, link), torch.run_path_flags)
 
 
 def _compile(

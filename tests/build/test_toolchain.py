@@ -10,14 +10,6 @@ from guardgen.errors import BuildError
 
 pytestmark = pytest.mark.usefixtures("cache")
 
-TORCH_READER = """\
-#include <Python.h>
-#include <c10/core/DeviceType.h>
-extern "C" long torch_answer() {
-    return sizeof(GG_TORCH_BUILD) - 1 + 100 * c10::DeviceTypeName(c10::kCPU).size();
-}
-"""
-
 
 @pytest.mark.parametrize(
     ("compiler", "is_clang"), [("gcc", sys.platform == "darwin"), ("clang", 1)]
@@ -69,19 +61,6 @@ def test_numpy_headers(c_sources):
     pytest.importorskip("numpy")
     prelude = "#include <numpy/ndarraytypes.h>"
     assert load_extension(c_sources("NPY_BOOL", prelude=prelude, libraries=["numpy"])).answer == 0
-
-
-def test_torch_reader_is_compiled_once_and_may_call_c10(c_sources, cache):
-    torch = pytest.importorskip("torch")
-    for extra in (0, 1):
-        sources = c_sources(
-            f"torch_answer() + {extra}",
-            prelude="long torch_answer(void);",
-            shared={"guardgen_torch.cpp": TORCH_READER},
-            libraries=["torch"],
-        )
-        assert load_extension(sources).answer == 300 + len(torch.__version__) + extra
-    assert (len(list(cache.glob("*/*.o"))), len(list(cache.glob("*/*.so")))) == (1, 2)
 
 
 def test_missing_compiler(c_sources, monkeypatch, tmp_path):

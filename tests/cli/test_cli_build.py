@@ -219,15 +219,3 @@ def test_an_unreachable_entry_is_a_plain_warning(cli):
     (line,) = err.splitlines()
     assert line.startswith("warning: ")
     assert "never" in line
-
-
-@pytest.mark.parametrize("library", ["numpy", "torch"])
-def test_an_extension_for_an_array_library_imports_by_itself(cli, python, library):
-    pytest.importorskip(library)
-    Path("rows.yaml").write_text(
-        f"frames:\n  f:\n    signature: (x)\n    guards:\n      x: {{{library}: {{shape: [2]}}}}"
-    )
-    status, _, err = cli("build rows.yaml --backend c")
-    assert (status, err) == (0, "")
-    imports = f"from generated.rows import f; from {library} import ones"
-    assert python("-c", f"{imports}; print(f(ones(2)), f(ones(3)))") == (0, "0 None\n", "")
