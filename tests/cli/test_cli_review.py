@@ -1,0 +1,62 @@
+"""What a reviewer, a linter and a debugger see of generated code."""
+
+import json
+import traceback
+from pathlib import Path
+
+import pytest
+
+import guardgen
+
+ROOT = Path(__file__).parents[2]
+CHECKS = [
+    {"equals": "fast"},
+    {"type": "fractions.Fraction"},
+    {"numpy": {"dtype": "float32", "shape": ["_", 8]}},
+    {"equals": [1.5, {"a": None}]},
+    {"each": {"type": "int"}},
+]
+
+
+def forty_guards():
+    sources = ["x.a{}", "x.table['k{}']", "y[{}]", "y.layers[{}].weight"]
+    return [(sources[n % 4].format(n), CHECKS[n % 5]) for n in range(40)]
+
+
+@pytest.mark.parametrize("backend", ["python", "c"])
+@pytest.mark.parametrize(("place", "check"), [(0, CHECKS[0]), (17, CHECKS[1]), (40, CHECKS[2])])
+def test_one_more_guard_changes_a_handful_of_lines(cli, monkeypatch, backend, place, check):
+    def write(guards):
+        entries = [{"where": "y.ready"}, {}]
+        frame = {"signature": "(x, y)", "guards": dict(guards), "entries": entries}
+        Path("g.yaml").write_text(json.dumps({"imports": "fractions", "frames": {"f": frame}}))
+
+    monkeypatch.setenv("CFLAGS", "-O0")
+    guards = forty_guards()
+    write(guards)
+    assert cli(f"build g.yaml --backend {backend}").status == 0
+    guards.insert(place, ("x.added", check))
+    write(guards)
+    diff = cli(f"diff g.yaml --backend {backend}").out
+    lines = [line for line in diff.splitlines()[2:] if "guardgen checksums" not in line]
+    most = 8 if backend == "python" else 24  # C also declares, releases and names constants
+    assert 0 < sum(line.startswith("+") for line in lines) <= most, diff
+    assert sum(line.startswith("-") for line in lines) <= 4, diff
+
+
+@pytest.mark.parametrize("example", ["rows", "launcher"])
+def test_examples_compile_without_warnings(cli, monkeypatch, example):
+    monkeypatch.setenv("CFLAGS", "-Wall -Wextra -Werror")
+    status, _, err = cli(f"build '{ROOT}/examples/{example}.yaml' --backend c")
+    assert status == 0, err
+
+
+def test_code_built_in_process_shows_in_tracebacks():
+    def interrupt():
+        raise KeyboardInterrupt
+
+    spec = guardgen.loads("frames: {f: {signature: (x), where: x() > 12345}}")
+    with pytest.raises(KeyboardInterrupt) as caught:
+        guardgen.compile(spec).f(interrupt)
+    (frame,) = [frame for frame in traceback.extract_tb(caught.tb) if frame.name == "f"]
+    assert "x()" in frame.line
