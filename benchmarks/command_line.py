@@ -1,0 +1,46 @@
+"""The `guardgen` command, from the start of its process to the end."""
+
+import json
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks.timing import Result
+
+_SMALL = Path(__file__).parent.parent / "examples" / "rows.yaml"
+
+
+def _large(count: int) -> str:
+    """No two guards are alike, so none can share code."""
+    guards = {}
+    for n in range(count):
+        checks = (
+            {"equals": n},
+            {"in": [f"mode{n}", None]},
+            {"type": "list", "len": n},
+            {"numpy": {"dtype": "float32", "shape": [n, 64]}},
+        )
+        guards[f"model.layers[{n // 10}].field{n % 10}"] = checks[n % len(checks)]
+    return json.dumps({"frames": {"f": {"signature": "(model)", "guards": guards}}}, indent=1)
+
+
+def _seconds(*arguments: str | Path) -> float:
+    start = time.perf_counter()
+    subprocess.run([sys.executable, "-m", "guardgen", *arguments], check=True, capture_output=True)
+    return time.perf_counter() - start
+
+
+def run() -> Iterator[Result]:
+    yield Result("`--help`", statistics.median(_seconds("--help") for _ in range(9)))
+    with tempfile.TemporaryDirectory() as scratch:
+        large = Path(scratch, "large.yaml")
+        large.write_text(_large(3000))
+        for case, spec, rounds in (("a small spec", _SMALL, 9), ("3,000 guards", large, 3)):
+            folders = [Path(scratch, f"{spec.stem}{number}") for number in range(rounds)]
+            for command in ("build", "build --check"):
+                times = [_seconds(*command.split(), spec, "-o", folder) for folder in folders]
+                yield Result(f"`{command}`, {case}", statistics.median(times))
