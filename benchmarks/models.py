@@ -14,7 +14,7 @@ from benchmarks.specs import guard_for
 from benchmarks.timing import Result, versus
 from benchmarks.transformer import WIDTH, Transformer, count_guards
 
-DEPTHS = (1, 11, 112)  # about 100, 1,000 and 10,000 guards
+DEPTHS = (1, 12, 119)  # about 100, 1,000 and 10,000 guards
 
 
 def _stateless(call: dict[str, Any]) -> Any:

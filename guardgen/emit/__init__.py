@@ -2,8 +2,10 @@
 
 from importlib import import_module
 
+from guardgen.collector import collector_paused
 from guardgen.emit.namespace import Namespace
 from guardgen.emit.sources import Sources
+from guardgen.plan.terms import interning
 from guardgen.spec.model import Spec
 
 BACKENDS = ("python", "c")
@@ -17,5 +19,7 @@ def generate(spec: Spec, *, module: str, backend: str, origin: str) -> Sources:
 def render(namespace: Namespace, module: str, backend: str, origin: str) -> Sources:
     if backend not in BACKENDS:
         raise ValueError(f"backend must be one of {BACKENDS}, not {backend!r}")
-    files = import_module(f"{__name__}.{backend}").generate(namespace, module, origin)
+    emit = import_module(f"{__name__}.{backend}").generate
+    with collector_paused(), interning():
+        files = emit(namespace, module, origin)
     return Sources(module, files, namespace.spec.libraries)

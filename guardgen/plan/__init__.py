@@ -7,9 +7,11 @@ from guardgen.plan.expand import expand
 from guardgen.plan.factor import factor
 from guardgen.plan.graph import Plan
 from guardgen.plan.reach import prune
+from guardgen.plan.terms import interning
 from guardgen.spec.model import Frame, Spec
 
 
+@interning()
 def plan(spec: Spec, frame: Frame) -> Plan:
     """Plan a frame, and warn of each entry that it can never return."""
     expanded = expand(spec, frame)

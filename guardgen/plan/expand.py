@@ -48,9 +48,10 @@ class _Expander:
         self._spec, self._probed = spec, probed
         self._entries = itertools.count()
 
-    def node(self, node: Node) -> Branch:
+    def node(self, node: Node, has_rivals: bool = False) -> Branch:
         path = self.path
         with path.branch() as steps:
+            path.may_move = has_rivals
             for guard in node.guards:
                 path.source = guard.source.text
                 self.group(self._source(guard.source), guard.checks)
@@ -61,7 +62,8 @@ class _Expander:
             if node.entries is None:
                 then: Hit | FirstOf = Hit(next(self._entries))
             else:
-                then = FirstOf(tuple(map(self.node, node.entries)))
+                below = has_rivals or len(node.entries) > 1
+                then = FirstOf(tuple(self.node(child, below) for child in node.entries))
         return Branch(tuple(steps), then, node.name)
 
     def _source(self, source: Expression) -> Term:

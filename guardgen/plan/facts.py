@@ -15,8 +15,8 @@ _UNBOUNDED = frozenset({"**", "<<"})  # moved ahead of the test that bounds them
 
 class Facts:
     def __init__(self) -> None:
-        # The values that a subject or a test may still have.
-        self._values: ScopedDict[Term, frozenset[Any]] = ScopedDict()
+        # The values that a subject or a test may still have. A term in a tuple has been read.
+        self._values: ScopedDict[Term | tuple[Term], frozenset[Any]] = ScopedDict()
 
     def scope(self) -> AbstractContextManager[object]:
         return self._values.scope()
@@ -27,6 +27,8 @@ class Facts:
         elif test.op is ops.AMONG:
             subject, allowed = test.args[0], frozenset(test.data)
             self._values.put(subject, allowed & self._values.get(subject, allowed))
+        elif test.op is ops.READ:
+            self._values.put((test.args[0],), _TRUE)
         else:
             self._values.put(test, _TRUE)
 
@@ -43,7 +45,9 @@ class Facts:
             return possible.issubset(test.data) or None
         if test.op is ops.IS_ITERATOR and self.type_of(test.args[0]):
             return False
-        return {ops.ALWAYS: True, ops.NEVER: False}.get(test)
+        if test.op is ops.READ:
+            return self.has_read(test.args[0]) or None
+        return True if test is ops.ALWAYS else False if test is ops.NEVER else None
 
     def _possible(self, subject: Term) -> frozenset[Any] | None:
         if subject.op is ops.TYPE_OF:
@@ -53,8 +57,7 @@ class Facts:
         return self._values.get(subject)
 
     def has_read(self, value: Term) -> bool:
-        is_leaf = not value.args and not value.op.raises
-        return is_leaf or ops.READ(value) in self._values
+        return (value,) in self._values or not (value.args or value.op.raises)
 
     def type_of(self, value: Term) -> str | None:
         """The name of the value's exact type, if it is known."""

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from guardgen.plan import ops
-from guardgen.plan.terms import Term
+from guardgen.plan.terms import Term, lasting
 
-ITEM = ops.PARAMETER(data="<item>")
+ITEM = lasting(ops.PARAMETER(data="<item>"))
 """The object that a routine checks: an item of an `each`, or the root of a subtree."""
 
 

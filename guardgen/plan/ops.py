@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from guardgen.plan.terms import Kind, Op, Term, keyed
+from guardgen.plan.terms import Kind, Op, Term, keyed, lasting
 
 _OBJECT, _INT, _BOOL = Kind.OBJECT, Kind.INT, Kind.BOOL
 
@@ -87,7 +87,7 @@ OPTIONS = _python("options", _BOOL)  # the steps of each option, as terms
 EACH = _python("each", _BOOL)  # the Routine that is given each item and the other arguments
 SUBTREE = _python("subtree", _BOOL)  # the Routine
 
-ALWAYS, NEVER = ALL(), ANY()
+ALWAYS, NEVER = lasting(ALL()), lasting(ANY())
 ORDERINGS = frozenset({"==", "!=", "<", "<=", ">", ">="})
 _OF_ARRAYS = frozenset(
     {IS_ARRAY, PLAIN, CONJUGATED, DTYPE, DEVICE, DEVICE_INDEX, RANK, ITEMSIZE, ADDRESS}

@@ -19,6 +19,7 @@ class Path:
         self.translator = Translator(self._resolve, probed)
         self.symbols: dict[Term, str] = {}
         self.source = ""  # the spec's text for the steps being written
+        self.may_move = False  # whether these steps compete with other entries' steps
         self._outside = outside
         self._bound: ScopedDict[str, Term] = ScopedDict()
         self._steps: list[Step] = []
@@ -61,13 +62,12 @@ class Path:
             return
         if verdict is False:
             test = ops.NEVER
-        self._steps.append(
-            Step(test, self.source, self.facts.is_pure(test), self._needs(test), bodies)
-        )
+        pure = self.may_move and self.facts.is_pure(test)
+        self._steps.append(Step(test, self.source, pure, self._needs(test) if pure else (), bodies))
         self.facts.learn(test)
         if test.op is ops.AMONG and test.args[0].op is ops.TYPE_OF:
             grounds = test.args[0].args[0]
-        if grounds:
+        if grounds and self.may_move:
             self._groundwork.put(grounds, (*self._groundwork.get(grounds, ()), test))
 
     def _needs(self, term: Term) -> tuple[Term, ...]:

@@ -18,7 +18,7 @@ def prune(root: Branch) -> tuple[Branch, dict[int, int | None]]:
 
     Each maps to the earlier entry that hides it, or to None if its checks contradict each other.
     """
-    pruner = _Pruner()
+    pruner = _Pruner(has_rivals=len([*root.entries()]) > 1)
     return pruner.branch(root, None) or NOTHING, pruner.dead
 
 
@@ -59,7 +59,8 @@ class _Trie:
 
 
 class _Pruner:
-    def __init__(self) -> None:
+    def __init__(self, has_rivals: bool) -> None:
+        self._has_rivals = has_rivals
         self.dead: dict[int, int | None] = {}
         self._facts = Facts()
         self._earlier = _Trie()
@@ -70,6 +71,8 @@ class _Pruner:
         if ops.NEVER in tests:
             self.dead.update(dict.fromkeys(branch.entries()))
             return None
+        if not self._has_rivals:
+            tests = []
         path = [] if above is None else above + tests
         with self._facts.scope():
             for test in tests:

@@ -7,8 +7,9 @@ is the unit that a witness stands for. Steps keep their order.
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 from guardgen.plan import ops
@@ -67,41 +68,53 @@ class _Surveyed:
 
 class _Outliner:
     def __init__(self, policy: Policy) -> None:
-        self.spans: dict[Term, list[int]] = {}  # the first and last step with each read
         self.loops = 0
         self.repeats_reads = False
         self._policy = policy
         self._numbers = itertools.count()
+        self._numbers_by_reads: dict[frozenset[Term], list[int]] = {}
         self._paths: dict[Term, tuple[Term, ...] | None] = {}
         self._reads: dict[Term, frozenset[Term]] = {}
 
     def survey(self, steps: Iterable[Step]) -> list[_Surveyed]:
-        surveyed = []
-        for step in steps:
-            number, tests = next(self._numbers), _tests(step)
-            reads = frozenset().union(*map(self._reads_of, tests))
-            for read in reads:
-                self.spans.setdefault(read, [number, number])[1] = number
-            path = _common(map(self._path, tests)) or ()
-            loops = [inner for inner in _within(step) if inner.test.op is ops.EACH]
-            bodies = [t for loop in loops for inner in loop.bodies[0] for t in _deep_tests(inner)]
-            if any(self._path(test) == () or _has_other_root(test) for test in bodies):
+        return [self._surveyed(step, next(self._numbers)) for step in steps]
+
+    def _surveyed(self, step: Step, number: int) -> _Surveyed:
+        if step.bodies:
+            within = _within(step)
+            reads = _union([self._reads_of(inner.test) for inner in within])
+            path = _common(self._path(inner.test) for inner in within) or ()
+            looped = [t for s in within if s.test.op is ops.EACH for t in _deep_tests(s)[1:]]
+            if any(self._path(test) == () or _has_other_root(test) for test in looped):
                 path = ()
-            busy = bool(path) and any(map(self._reads_of, bodies))
-            self.loops += busy
-            surveyed.append(_Surveyed(step, number, path, reads, busy))
-        return surveyed
+            is_loop = bool(path) and any(map(self._reads_of, looped))
+        else:
+            reads, path, is_loop = self._reads_of(step.test), self._path(step.test) or (), False
+        self.loops += is_loop
+        self._numbers_by_reads.setdefault(reads, [number, number])[1] = number
+        return _Surveyed(step, number, path, reads, is_loop)
+
+    @cached_property
+    def spans(self) -> dict[Term, tuple[int, int]]:
+        """The first and the last step with each read."""
+        spans: dict[Term, tuple[int, int]] = {}
+        for reads, (first, last) in self._numbers_by_reads.items():
+            for read in reads:
+                span = spans.get(read)
+                spans[read] = (span[0], max(span[1], last)) if span else (first, last)
+        return spans
 
     def _reads_of(self, term: Term) -> frozenset[Term]:
         if term not in self._reads:
-            own = frozenset({term} if term.op.once else ())
-            self._reads[term] = own.union(*map(self._reads_of, term.args))
+            below = _union([self._reads_of(arg) for arg in term.args])
+            self._reads[term] = below | {term} if term.op.once else below
         return self._reads[term]
 
     def _path(self, term: Term) -> tuple[Term, ...] | None:
         """None for a constant, and nothing for a term that cannot go into a routine."""
         if term not in self._paths:
-            path = _common(map(self._path, term.args))
+            args = term.args
+            path = self._path(args[0]) if len(args) == 1 else _common(map(self._path, args))
             if term.op in (ops.PARAMETER, ops.GLOBAL):
                 path = (term,)
             elif not _is_noted(term):
@@ -115,17 +128,17 @@ class _Outliner:
         least = self._policy.reads_in_inner if depth else self._policy.reads_in_outermost
         for owner, group in itertools.groupby(steps, lambda s: s.path[depth : depth + 1]):
             run = list(group)
-            path = _common(s.path for s in run) if owner else None
-            if path and len(self._own_reads(run, path)) + _loop_reads(run) >= least:
-                yield from self._routine(run, path)
+            path = _common({s.path for s in run}) if owner else None
+            reads = _union([*{s.reads for s in run}]) - self._reads_of(path[-1]) if path else ()
+            if path and len(reads) + _loop_reads(run) >= least:
+                yield from self._routine(run, path, reads)
             else:
                 yield from (s.step for s in run)
 
-    def _own_reads(self, run: Sequence[_Surveyed], path: tuple[Term, ...]) -> frozenset[Term]:
-        return frozenset().union(*(s.reads for s in run)) - self._reads_of(path[-1])
-
-    def _routine(self, run: Sequence[_Surveyed], path: tuple[Term, ...]) -> Iterable[Step]:
-        reads, subject = self._own_reads(run, path), path[-1]
+    def _routine(
+        self, run: Sequence[_Surveyed], path: tuple[Term, ...], reads: Collection[Term]
+    ) -> Iterable[Step]:
+        subject = path[-1]
         first, last = run[0].number, run[-1].number
         if any(self.spans[read][0] < first or self.spans[read][1] > last for read in reads):
             if not self._policy.may_repeat:
@@ -185,8 +198,8 @@ def _within(step: Step) -> list[Step]:
     return [step, *(s for option in options for inner in option for s in _within(inner))]
 
 
-def _tests(step: Step) -> list[Term]:
-    return [inner.test for inner in _within(step)]
+def _union(sets: list[frozenset[Term]]) -> frozenset[Term]:
+    return sets[0] if len(sets) == 1 else frozenset().union(*sets)
 
 
 def _deep_tests(step: Step) -> list[Term]:

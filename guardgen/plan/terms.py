@@ -6,9 +6,10 @@ Terms are interned, so two that mean the same are one object. That is how reads 
 from __future__ import annotations
 
 import enum
+import os
 import threading
-import weakref
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -36,13 +37,15 @@ class Op:
     rereads: bool = False  # a spelling may mention the first argument twice
 
     def __call__(self, *args: Term, data: Any = None, kind: Kind | None = None) -> Term:
-        return _intern(self, args, data, kind or self.kind, data)
+        key = (self, args, data) if kind in (None, self.kind) else (self, args, data, kind)
+        terms = _table.terms
+        return terms.get(key) or terms.setdefault(key, Term(self, args, data, kind or self.kind))
 
 
 class Term:
     """An operation, its arguments in the order they are evaluated, and its constant part."""
 
-    __slots__ = ("__weakref__", "args", "data", "kind", "op")
+    __slots__ = ("args", "data", "kind", "op")
 
     def __init__(self, op: Op, args: tuple[Term, ...], data: Any, kind: Kind) -> None:
         self.op, self.args, self.data, self.kind = op, args, data, kind
@@ -70,19 +73,46 @@ class Term:
         return f"{self.op.name}({', '.join(parts)})"
 
 
-_terms: weakref.WeakValueDictionary[Any, Term] = weakref.WeakValueDictionary()
-_terms_lock = threading.RLock()
+class _Table:
+    """The terms that exist. It is emptied whenever no module is being generated."""
+
+    def __init__(self) -> None:
+        self.terms: dict[Any, Term] = {}
+        self.lasting: dict[Any, Term] = {}
+        self._users: set[object] = set()
+        self._lock = threading.Lock()
+
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        user = object()
+        with self._lock:
+            self._users.add(user)
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._users.discard(user)
+                if not self._users:
+                    self.terms = dict(self.lasting)
+
+    def forget_other_threads(self) -> None:
+        self._users, self._lock = set(), threading.Lock()
 
 
-def _intern(op: Op, args: tuple[Term, ...], data: Any, kind: Kind, identity: Any) -> Term:
-    key = (op, args, identity, id(kind))
-    term = _terms.get(key)
-    if term is None:
-        with _terms_lock:
-            term = _terms.setdefault(key, Term(op, args, data, kind))
+_table = _Table()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_table.forget_other_threads)
+
+interning = _table.in_use
+"""Terms are only the same object within one `with interning():`."""
+
+
+def lasting(term: Term) -> Term:
+    """Keep a module's constant term for good."""
+    _table.lasting[term.op, term.args, term.data] = term
     return term
 
 
 def keyed(op: Op, data: Any, identity: Any) -> Term:
     """A leaf whose data `==` cannot tell apart from other data, as it cannot 1 from 1.0."""
-    return _intern(op, (), data, op.kind, identity)
+    return _table.terms.setdefault((op, identity), Term(op, (), data, op.kind))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from guardgen.collector import collector_paused
 from guardgen.errors import Problem, SpecError
 from guardgen.spec import limits
 from guardgen.spec.model import Spec
@@ -25,6 +26,7 @@ def load(path: str | os.PathLike[str]) -> Spec:
     return loads(content, name)
 
 
+@collector_paused()
 def loads(text: str | bytes, name: str = "<string>") -> Spec:
     """Read a spec from text. `name` stands for the file in positions and messages."""
     source = Source.decode(name, text)

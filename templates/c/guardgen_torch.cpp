@@ -89,3 +89,27 @@ gg_torch_address(PyObject *tensor)
         return 0;
     return reinterpret_cast<intptr_t>(storage->data_ptr_.get()) + impl.storage_offset_ * impl.data_type_.itemsize();
 }
+
+const void *
+gg_torch_trace(PyObject *tensor, void (*note)(gg_context *, const char *), gg_context *cx)
+{
+    static_assert(offsetof(TensorImpl, key_set_) == offsetof(TensorImpl, data_type_) + sizeof(uint64_t),
+                  "the dtype, the device and the flags are expected to share one word");
+    const TensorImpl &impl = impl_of(tensor);
+    const auto note_word = [=](const auto &field) { note(cx, reinterpret_cast<const char *>(&field)); };
+    note_word(impl.storage_);
+    note_word(impl.autograd_meta_);
+    note_word(impl.data_type_);
+    note_word(impl.key_set_);
+    if (const c10::StorageImpl *storage = impl.storage_.unsafeGetStorageImpl()) {
+        note_word(storage->data_ptr_.ptr_.data_);
+        note(cx, reinterpret_cast<const char *>(&storage->throw_on_immutable_data_ptr_ + 1) - sizeof(uint64_t));
+    }
+    return impl.autograd_meta_.get();
+}
+
+uint64_t
+gg_torch_requires_grad(const void *autograd)
+{
+    return static_cast<const c10::AutogradMetaInterface *>(autograd)->requires_grad();
+}

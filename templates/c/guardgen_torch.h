@@ -39,6 +39,10 @@ extern const char gg_torch_build[];
 extern const size_t gg_torch_dimensions_offset;
 __attribute__((pure)) gg_tensor gg_torch_read(PyObject *tensor);
 __attribute__((pure)) int64_t gg_torch_address(PyObject *tensor);
+/* For witnesses: call `note` for each word that gg_torch_read depends on, and give the tensor's
+   autograd record. Only a virtual call can tell whether that requires grad. */
+const void *gg_torch_trace(PyObject *tensor, void (*note)(gg_context *, const char *), gg_context *cx);
+uint64_t gg_torch_requires_grad(const void *autograd);
 #pragma GCC visibility pop
 #ifdef __cplusplus
 }
@@ -78,20 +82,15 @@ gg_torch_dimensions(PyObject *tensor)
     return (const gg_dimensions *)(((gg_tensor_object *)tensor)->impl + gg_torch_dimensions_offset);
 }
 
-/* Whether a tensor requires grad takes a virtual call to find out, so a witness asks for it. */
-GG_UNUSED static uint64_t
-gg_torch_traits_word(PyObject *tensor)
-{
-    union { gg_tensor traits; uint64_t word; } both = {gg_torch_read(tensor)};
-    return both.word;
-}
-
 GG_COLD void
 gg_note_tensor(gg_context *cx, PyObject *tensor)
 {
     const gg_dimensions *all = gg_torch_dimensions(tensor);
     bool is_inside = all->rank <= GG_INLINE_RANK;
     GG_NOTE(cx, ((gg_tensor_object *)tensor)->impl);
+    const void *autograd = gg_torch_trace(tensor, gg_note_word, cx);
+    if (autograd)
+        gg_note_trait(cx, autograd, gg_torch_requires_grad);
     GG_NOTE(cx, all->rank);
     if (!is_inside)
         GG_NOTE(cx, all->outside);
@@ -101,7 +100,6 @@ gg_note_tensor(gg_context *cx, PyObject *tensor)
         GG_NOTE(cx, sizes[axis]);
         GG_NOTE(cx, strides[axis]);
     }
-    gg_note_traits(cx, tensor, gg_torch_traits_word);
 }
 
 /* Every function tests a tensor's type before it reads the tensor, so the notes are taken here. */

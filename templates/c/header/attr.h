@@ -21,15 +21,25 @@ typedef enum {
 /* How instances of one version of a type answer for one name. The objects are the type's. */
 typedef struct {
     unsigned int version;
-    uint16_t offset;
+    uint16_t place; /* a field's offset, or where the name was among the instance's own */
     uint8_t way;
-    bool has_fallback;
+    bool has_fallback : 1, has_plain_dict : 1;
     PyObject *name, *member;
     PyObject *fallback; /* `__getattr__` */
 } gg_route;
 
 enum { GG_ROUTES = 4096 };
 static gg_route gg_routes[GG_ROUTES];
+
+/* Whether a member of the type is the usual `__dict__`. */
+GG_COLD bool
+gg_gives_dict(PyTypeObject *type, PyObject *member)
+{
+    if (!member || !Py_IS_TYPE(member, &PyGetSetDescr_Type) || !PyType_IsSubtype(type, PyDescr_TYPE(member)))
+        return false;
+    getter get = ((PyGetSetDescrObject *)member)->d_getset->get;
+    return (get == gg_dict_getter || get == PyObject_GenericGetDict) && !PyType_FastSubclass(type, Py_TPFLAGS_TYPE_SUBCLASS);
+}
 
 /* The getters that only return a field. */
 GG_COLD void
@@ -45,13 +55,12 @@ gg_route_getter(gg_route *route, PyTypeObject *type, PyGetSetDescrObject *descri
         {&PyFunction_Type, "__defaults__", GG_BY_FIELD_OR_NONE, offsetof(PyFunctionObject, func_defaults)},
         {&PyFunction_Type, "__kwdefaults__", GG_BY_FIELD_OR_NONE, offsetof(PyFunctionObject, func_kwdefaults)},
     };
-    getter get = descriptor->d_getset->get;
-    if ((get == gg_dict_getter || get == PyObject_GenericGetDict) && !PyType_FastSubclass(type, Py_TPFLAGS_TYPE_SUBCLASS))
+    if (gg_gives_dict(type, (PyObject *)descriptor))
         route->way = GG_THE_DICT;
     for (size_t i = 0; i < sizeof known / sizeof *known; i++) {
         if (PyDescr_TYPE(descriptor) == known[i].type && !strcmp(descriptor->d_getset->name, known[i].name)) {
             route->way = known[i].way;
-            route->offset = known[i].offset;
+            route->place = known[i].offset;
         }
     }
 }
@@ -66,6 +75,7 @@ gg_plan_route(gg_route *route, PyTypeObject *type)
     getattrofunc get = (getattrofunc)((PyWrapperDescrObject *)getattribute)->d_wrapped;
     route->fallback = _PyType_Lookup(type, gg_names[GG_GETATTR]);
     route->has_fallback = route->fallback || get != PyObject_GenericGetAttr;
+    route->has_plain_dict = gg_gives_dict(type, _PyType_Lookup(type, gg_names[GG_DICT]));
     if (type->tp_getattro != get && !route->fallback)
         return;
     if (get == PyObject_GenericGetAttr || get == PyModule_Type.tp_getattro)
@@ -86,7 +96,7 @@ gg_plan_route(gg_route *route, PyTypeObject *type)
     PyMemberDef *slot = ((PyMemberDescrObject *)member)->d_member;
     if ((slot->type == T_OBJECT || slot->type == T_OBJECT_EX) && slot->offset == (uint16_t)slot->offset) {
         route->way = slot->type == T_OBJECT ? GG_BY_FIELD_OR_NONE : GG_BY_FIELD;
-        route->offset = slot->offset;
+        route->place = slot->offset;
     }
 }
 
@@ -97,10 +107,10 @@ gg_route_places(unsigned int version, PyObject *name)
     return gg_routes + ((version * UINT32_C(0x9E3779B1) >> 16 ^ (uintptr_t)name >> 3) & (GG_ROUTES - 2));
 }
 
-GG_COLD const gg_route *
+GG_COLD gg_route *
 gg_new_route(PyTypeObject *type, PyObject *name)
 {
-    static const gg_route by_python;
+    static gg_route by_python;
     gg_route route = {.version = gg_type_version(type), .name = name};
     if (!route.version)
         return &by_python;
@@ -114,10 +124,10 @@ gg_new_route(PyTypeObject *type, PyObject *name)
 }
 
 /* Valid until the next call. */
-GG_INLINE const gg_route *
+GG_INLINE gg_route *
 gg_route_of(PyTypeObject *type, PyObject *name)
 {
-    const gg_route *places = gg_route_places(type->tp_version_tag, name);
+    gg_route *places = gg_route_places(type->tp_version_tag, name);
     if (GG_LIKELY(places[0].version == type->tp_version_tag && places[0].name == name))
         return places;
     if (places[1].version == type->tp_version_tag && places[1].name == name)
@@ -127,14 +137,14 @@ gg_route_of(PyTypeObject *type, PyObject *name)
 
 GG_INLINE PyObject *gg_owned(PyObject *found) { return found == GG_UNSURE ? found : Py_XNewRef(found); }
 
-static PyObject *gg_module_child(gg_context *cx, PyObject *owner, PyObject *name, PyObject *fallback);
+GG_INLINE PyObject *gg_module_child(gg_context *cx, PyObject *owner, PyObject *name, PyObject *fallback);
 static PyObject *gg_rare_attr(gg_context *cx, PyObject *owner, PyObject *name, gg_route route);
 
 /* A new reference. */
 GG_INLINE PyObject *
 gg_native_attr(gg_context *cx, PyObject *owner, PyObject *name)
 {
-    const gg_route *route = gg_route_of(Py_TYPE(owner), name);
+    gg_route *route = gg_route_of(Py_TYPE(owner), name);
     if (GG_UNLIKELY(route->way != GG_BY_INSTANCE))
         return gg_rare_attr(cx, owner, name, *route);
     /* A member's own class can come to define `__get__` or `__set__`, so that is never cached. */
@@ -142,7 +152,7 @@ gg_native_attr(gg_context *cx, PyObject *owner, PyObject *name)
     descrgetfunc bind = member ? Py_TYPE(member)->tp_descr_get : NULL;
     if (bind && Py_TYPE(member)->tp_descr_set)
         return GG_UNSURE;
-    PyObject *own = gg_own_attr(cx, owner, name);
+    PyObject *own = gg_own_attr(cx, owner, name, &route->place);
 #if PY_VERSION_HEX >= 0x030F0000
     if (own && own != GG_UNSURE && route->has_fallback && !strcmp(Py_TYPE(own)->tp_name, "lazy_import"))
         return GG_UNSURE;
@@ -153,7 +163,9 @@ gg_native_attr(gg_context *cx, PyObject *owner, PyObject *name)
         return Py_NewRef(member);
     if (member)
         return PyFunction_Check(member) ? gg_transient(cx, member, owner) : GG_UNSURE;
-    return route->fallback ? gg_module_child(cx, owner, name, route->fallback) : route->has_fallback ? GG_UNSURE : NULL;
+    if (route->fallback && route->has_plain_dict)
+        return gg_module_child(cx, owner, name, route->fallback);
+    return route->has_fallback ? GG_UNSURE : NULL;
 }
 
 /* The one copy of the above that can take notes. */
@@ -186,7 +198,7 @@ gg_rare_attr(gg_context *cx, PyObject *owner, PyObject *name, gg_route route)
         return PyFunction_Check(found) ? gg_any_attr(cx, found, name) : GG_UNSURE;
     case GG_BY_FIELD:
     case GG_BY_FIELD_OR_NONE:
-        found = gg_field(cx, (PyObject **)((char *)owner + route.offset));
+        found = gg_field(cx, (PyObject **)((char *)owner + route.place));
         return found ? Py_NewRef(found) : route.way == GG_BY_FIELD ? GG_UNSURE : Py_NewRef(Py_None);
     case GG_THE_CLASS:
         return Py_NewRef(gg_noted(cx, (PyObject *)Py_TYPE(owner), true));

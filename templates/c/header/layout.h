@@ -73,7 +73,7 @@ gg_same_key(gg_context *cx, PyObject *theirs, PyObject *ours)
 
 /* CPython's own search, for an exact str or int. */
 GG_INLINE Py_ssize_t
-gg_place_of(gg_context *cx, const gg_dict_keys *keys, PyObject *key)
+gg_search(gg_context *cx, const gg_dict_keys *keys, PyObject *key)
 {
     GG_NOTE(cx, keys->kind); /* with both sizes, just before it */
     if (GG_UNLIKELY(keys->log2_size > 31))
@@ -96,6 +96,18 @@ gg_place_of(gg_context *cx, const gg_dict_keys *keys, PyObject *key)
         if (same)
             return same > 0 ? place : GG_UNSURE_PLACE;
     }
+}
+
+/* Like objects keep a key in the same place. `hint`, if given, has where it was the last time. */
+GG_INLINE Py_ssize_t
+gg_place_of(gg_context *cx, const gg_dict_keys *keys, PyObject *key, uint16_t *hint)
+{
+    if (!cx && hint && GG_LIKELY(*hint < keys->entries && *gg_entry(keys, *hint) == key))
+        return *hint;
+    Py_ssize_t place = gg_search(cx, keys, key);
+    if (hint && place >= 0)
+        *hint = place;
+    return place;
 }
 
 GG_INLINE PyObject *
@@ -123,10 +135,8 @@ gg_keys_of(gg_context *cx, PyObject *dict)
    store releases the old value before it changes the version, and a finalizer can run in between.
    So where the dict `takes_stores`, a value that might run one has its own word noted too. */
 GG_INLINE PyObject *
-gg_dict_value(gg_context *cx, PyObject *object, PyObject *key, bool takes_stores)
+gg_hinted_value(gg_context *cx, PyObject *object, PyObject *key, bool takes_stores, uint16_t *hint)
 {
-    if (GG_UNLIKELY(!PyUnicode_CheckExact(key) && !PyLong_CheckExact(key)))
-        return GG_UNSURE;
     PyDictObject *dict = (PyDictObject *)object;
     gg_context *inside = gg_unless_versioned(cx, object);
     if (dict->ma_used == 0 && !dict->ma_values) {
@@ -134,7 +144,7 @@ gg_dict_value(gg_context *cx, PyObject *object, PyObject *key, bool takes_stores
         return NULL;
     }
     gg_dict_keys *keys = gg_keys_of(inside, object);
-    Py_ssize_t place = gg_place_of(inside, keys, key);
+    Py_ssize_t place = gg_place_of(inside, keys, key, hint);
     if (place < 0)
         return place == GG_NO_PLACE ? NULL : GG_UNSURE;
     if (keys->kind == GG_SPLIT_KEYS)
@@ -144,6 +154,13 @@ gg_dict_value(gg_context *cx, PyObject *object, PyObject *key, bool takes_stores
     if (GG_WITNESSES && cx && takes_stores && *value && !gg_is_scalar(*value))
         GG_NOTE(cx, *value);
     return gg_noted(cx, gg_field(inside, value), !inside);
+}
+
+GG_INLINE PyObject *
+gg_dict_value(gg_context *cx, PyObject *dict, PyObject *key, bool takes_stores)
+{
+    bool is_plain = PyUnicode_CheckExact(key) || PyLong_CheckExact(key);
+    return GG_LIKELY(is_plain) ? gg_hinted_value(cx, dict, key, takes_stores, NULL) : GG_UNSURE;
 }
 
 /* The value that iterating would give at this index. */
@@ -214,19 +231,19 @@ gg_instance_dict(gg_context *cx, PyObject *owner, PyObject ***values)
 
 /* An attribute that the instance itself stores. This never makes its `__dict__`. */
 GG_INLINE PyObject *
-gg_own_attr(gg_context *cx, PyObject *owner, PyObject *name)
+gg_own_attr(gg_context *cx, PyObject *owner, PyObject *name, uint16_t *hint)
 {
     PyObject **values = NULL, *dict = gg_instance_dict(cx, owner, &values);
     if (!values)
         return !dict || dict == GG_UNSURE ? dict
-               : gg_dict_value(cx, dict, name, Py_TYPE(owner)->tp_setattro == PyObject_GenericSetAttr);
+               : gg_hinted_value(cx, dict, name, Py_TYPE(owner)->tp_setattro == PyObject_GenericSetAttr, hint);
     /* The instances of a class share their keys. One that has a place never loses it. */
     gg_dict_keys *keys = (gg_dict_keys *)((PyHeapTypeObject *)Py_TYPE(owner))->ht_cached_keys;
-    Py_ssize_t place = gg_place_of(NULL, keys, name);
+    Py_ssize_t place = gg_place_of(NULL, keys, name, hint);
     if (GG_LIKELY(place >= 0))
         return gg_field(cx, values + place);
     if (GG_WITNESSES && cx)
-        gg_place_of(cx, keys, name);
+        gg_search(cx, keys, name);
     return place == GG_NO_PLACE ? NULL : GG_UNSURE;
 }
 

@@ -65,43 +65,39 @@ gg_class_has(gg_context *cx, PyObject *owner, gg_name name, gg_nn_method *method
 GG_INLINE bool
 gg_instance_has(gg_context *cx, PyObject *owner, gg_name name, gg_nn_method *method)
 {
-    const gg_route *route = gg_route_of(Py_TYPE(owner), gg_names[name]);
+    gg_route *route = gg_route_of(Py_TYPE(owner), gg_names[name]);
     return route->way == GG_BY_INSTANCE && gg_is_nn_method(cx, route->member, method)
-           && !gg_own_attr(cx, owner, gg_names[name]);
+           && !gg_own_attr(cx, owner, gg_names[name], NULL);
 }
 
 GG_INLINE bool gg_is_plain_dict(PyObject *found) { return found && found != GG_UNSURE && (PyDict_CheckExact(found) || PyODict_CheckExact(found)); }
 
+/* Module.__getattr__: a parameter, a buffer or a submodule, as a new reference. */
 GG_INLINE PyObject *
-gg_find_child(gg_context *cx, PyObject *owner, PyObject *name, PyObject *fallback)
+gg_module_child(gg_context *cx, PyObject *owner, PyObject *name, PyObject *fallback)
 {
-    if (!gg_is_nn_method(cx, fallback, &gg_module_getattr) || gg_route_of(Py_TYPE(owner), gg_names[GG_DICT])->way != GG_THE_DICT)
+    static uint16_t hints[GG_NAME_COUNT];
+    if (!gg_is_nn_method(cx, fallback, &gg_module_getattr))
         return GG_UNSURE;
     PyObject **values, *own = gg_instance_dict(cx, owner, &values);
     if (!own || own == GG_UNSURE || !PyDict_CheckExact(gg_noted(cx, own, false)))
         return GG_UNSURE;
+    GG_UNROLLED
     for (gg_name kind = GG_PARAMETERS; kind <= GG_MODULES; kind++) {
-        PyObject *children = gg_dict_value(cx, own, gg_names[kind], false);
-        PyObject *child = gg_is_plain_dict(children) ? gg_dict_value(cx, children, name, false) : GG_UNSURE;
+        PyObject *children = gg_hinted_value(cx, own, gg_names[kind], false, &hints[kind]);
+        PyObject *child = gg_is_plain_dict(children) ? gg_hinted_value(cx, children, name, false, NULL) : GG_UNSURE;
         if (child)
             return gg_owned(child);
     }
     return NULL;
 }
 
-/* Module.__getattr__: a parameter, a buffer or a submodule, as a new reference. */
-GG_APART PyObject *
-gg_module_child(gg_context *cx, PyObject *owner, PyObject *name, PyObject *fallback)
-{
-    return GG_WITNESSES && cx ? gg_find_child(cx, owner, name, fallback) : gg_find_child(NULL, owner, name, fallback);
-}
-
 /* `owner._modules`, borrowed from the owner, or NULL if it is not simply a dict there. */
 GG_APART PyObject *
 gg_submodules(gg_context *cx, PyObject *owner)
 {
-    const gg_route *route = gg_route_of(Py_TYPE(owner), gg_names[GG_MODULES]);
-    PyObject *found = route->way == GG_BY_INSTANCE && !route->member ? gg_own_attr(cx, owner, gg_names[GG_MODULES]) : NULL;
+    gg_route *route = gg_route_of(Py_TYPE(owner), gg_names[GG_MODULES]);
+    PyObject *found = route->way == GG_BY_INSTANCE && !route->member ? gg_own_attr(cx, owner, gg_names[GG_MODULES], &route->place) : NULL;
     return found && found != GG_UNSURE && PyDict_CheckExact(found) ? found : NULL;
 }
 

@@ -21,7 +21,7 @@ typedef struct {
     size_t count, room;
 } gg_probes;
 
-typedef uint64_t (*gg_traits_reader)(PyObject *);
+typedef uint64_t (*gg_traits_reader)(const void *);
 
 typedef struct gg_notes {
     gg_probes words;
@@ -120,7 +120,7 @@ gg_note_word(gg_context *cx, const char *at)
 #define GG_NOTE(cx, field) (GG_WITNESSES && (cx) ? gg_note_word(cx, GG_WORD_OF(field)) : (void)0)
 
 GG_INLINE void
-gg_note_traits(gg_context *cx, PyObject *object, gg_traits_reader read)
+gg_note_trait(gg_context *cx, const void *object, gg_traits_reader read)
 {
     if (gg_set_mark(cx, object, GG_LISTED, 0)) {
         cx->notes->read_traits = read;

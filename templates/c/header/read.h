@@ -168,7 +168,7 @@ gg_len_slot(PyTypeObject *type)
 }
 
 GG_APART Py_ssize_t
-gg_len(gg_context *cx, PyObject *value)
+gg_other_len(gg_context *cx, PyObject *value)
 {
     lenfunc slot = gg_len_slot(Py_TYPE(value));
     PyTypeObject *base = PyDict_Check(value) ? &PyDict_Type : PyTuple_Check(value) ? &PyTuple_Type : &PyList_Type;
@@ -185,6 +185,13 @@ gg_len(gg_context *cx, PyObject *value)
 #endif
     gg_spoil(cx);
     return PyObject_Length(value);
+}
+
+GG_INLINE Py_ssize_t
+gg_len(gg_context *cx, PyObject *value)
+{
+    bool is_stored = PyODict_CheckExact(value) || PyDict_CheckExact(value) || PyTuple_CheckExact(value) || PyList_CheckExact(value);
+    return is_stored && !GG_IS_NOTING(cx) ? gg_stored_size(NULL, value) : gg_other_len(cx, value);
 }
 
 /* `item in container`: 1, 0, or -1 if it fails. */

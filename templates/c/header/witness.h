@@ -123,7 +123,7 @@ gg_is_unchanged(const gg_witnesses *table, const gg_witness *witness)
         if (GG_UNLIKELY(gg_word_at(probe->at) != probe->word))
             return false;
     for (end += witness->traits; probe < end; probe++)
-        if (GG_UNLIKELY(table->read_traits((PyObject *)probe->at) != probe->word))
+        if (GG_UNLIKELY(table->read_traits(probe->at) != probe->word))
             return false;
     return true;
 }
