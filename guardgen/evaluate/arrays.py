@@ -9,7 +9,7 @@ from guardgen.evaluate.claims import Claim
 from guardgen.evaluate.scope import Scope, Subject
 from guardgen.evaluate.sizes import match_sizes
 from guardgen.runtime.parts import derives
-from guardgen.runtime.tensors import StoredTensor, plain_tensor
+from guardgen.runtime.tensors import StoredTensor, dispatch_keys, plain_tensor
 from guardgen.spec import arrays
 from guardgen.spec.checks import Check
 
@@ -108,6 +108,9 @@ def _check_torch(scope: Scope, claim: Claim, tensor: Any, field: Check) -> None:
         case arrays.Aligned(multiple):
             offset = tensor.const_data_ptr() % multiple
             claim.require(offset == 0, offset)
+        case arrays.DispatchKeys(bits):
+            actual = dispatch_keys(tensor)
+            claim.require(actual == bits, actual)
 
 
 def _check_any(scope: Scope, claim: Claim, array: Any, field: Check) -> None:

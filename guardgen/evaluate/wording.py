@@ -122,6 +122,8 @@ def _expected(check: Check, operands: list[str]) -> str:
             return f"device {check}"
         case arrays.Aligned(multiple):
             return f"data at a multiple of {multiple} bytes"
+        case arrays.DispatchKeys(bits):
+            return f"dispatch keys {bits:#x}"
     raise AssertionError(f"{type(check).__name__} has no words")
 
 
@@ -155,6 +157,8 @@ def _actual(check: Check, actual: Any) -> str:
             return f"{check.key}={actual}"
         case arrays.Aligned():
             return f"data {actual} bytes past one"
+        case arrays.DispatchKeys():
+            return f"dispatch keys {actual:#x}"
     return show(actual)
 
 

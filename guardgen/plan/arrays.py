@@ -48,6 +48,8 @@ def require_array(path: Path, value: Term, check: arrays.ArrayCheck, subclasses:
                 path.require(ops.among(ops.CONTIGUOUS(value, data=library), [expected]))
             case arrays.RequiresGrad(expected):
                 path.require(ops.among(ops.REQUIRES_GRAD(value, data=library), [expected]))
+            case arrays.DispatchKeys(bits):
+                path.require(ops.among(ops.DISPATCH_KEYS(value, data=library), [bits]))
             case arrays.Device() if library == "torch":  # NumPy's is always the CPU
                 _require_device(path, value, field)
             case arrays.Aligned(multiple):

@@ -25,6 +25,8 @@ INTEGER = Op("integer", _INT)  # the value
 ATTR = _python("attr", _OBJECT, once=True)  # the name
 ITEM = Op("item", _OBJECT, raises=True, runs_python=True, once=True, rereads=True)
 CALL = _python("call", _OBJECT, once=True)  # the keywords of the last arguments
+CLASS_OF = _python("class_of", _OBJECT, once=True)  # `type(x)`
+OWN_DICT = _python("own_dict", _OBJECT, once=True)  # `object.__getattribute__(x, "__dict__")`
 UNARY = _python("unary", _OBJECT)  # the operator
 BINARY = _python("binary", _OBJECT)  # the operator
 COMPARE = _python("compare", _OBJECT)  # the operators of the chain
@@ -80,6 +82,7 @@ ITEMSIZE = Op("itemsize", _INT)
 ADDRESS = Op("address", _INT)
 CONTIGUOUS = Op("contiguous", _BOOL)
 REQUIRES_GRAD = Op("requires_grad", _BOOL)
+DISPATCH_KEYS = Op("dispatch_keys", _INT)
 
 # Steps that are not plain tests.
 READ = Op("read", _BOOL)  # holds if its argument can be evaluated
@@ -91,7 +94,7 @@ ALWAYS, NEVER = lasting(ALL()), lasting(ANY())
 ORDERINGS = frozenset({"==", "!=", "<", "<=", ">", ">="})
 _OF_ARRAYS = frozenset(
     {IS_ARRAY, PLAIN, CONJUGATED, DTYPE, DEVICE, DEVICE_INDEX, RANK, ITEMSIZE, ADDRESS}
-    | {CONTIGUOUS, REQUIRES_GRAD}
+    | {CONTIGUOUS, REQUIRES_GRAD, DISPATCH_KEYS}
 )
 
 

@@ -17,6 +17,7 @@ from guardgen.plan.graph import ITEM, Branch, Plan, Routine, Step
 from guardgen.plan.terms import Term
 
 _CONSTANTS = (ops.OPERAND, ops.LITERAL, ops.INTEGER)
+_FIELDS = {ops.CLASS_OF: "__class__", ops.OWN_DICT: "__dict__"}
 _READS_IN_A_LOOP = 8  # what an `each` that reads from its items counts as
 _MOST_STEPS = 200
 
@@ -26,11 +27,11 @@ _NOTED = frozenset(
     | {ops.ALL, ops.ANY, ops.NOT, ops.ORDER, ops.DIVIDE, ops.OPTIONS, ops.EACH}
     | {ops.AMONG, ops.TYPE_OF, ops.EXACT, ops.SAME, ops.EQUAL, ops.HAS_KEYS, ops.IN, ops.LEN}
     | {ops.IDENTICAL, ops.DISTINCT, ops.IS_HELD, ops.TYPE_IS_HELD, ops.IS_INSTANCE}
-    | {ops.IS_ITERATOR, ops.TRUTH}
+    | {ops.IS_ITERATOR, ops.TRUTH, *_FIELDS}
 )
 _NOTED_OF_ARRAYS = frozenset(
     {ops.IS_ARRAY, ops.PLAIN, ops.DENSE, ops.CONJUGATED, ops.DTYPE, ops.DEVICE, ops.DEVICE_INDEX}
-    | {ops.RANK, ops.SIZE, ops.STRIDE, ops.CONTIGUOUS, ops.REQUIRES_GRAD}
+    | {ops.RANK, ops.SIZE, ops.STRIDE, ops.CONTIGUOUS, ops.REQUIRES_GRAD, ops.DISPATCH_KEYS}
 )
 
 
@@ -160,7 +161,7 @@ def _text(place: Term) -> str:
         return str(place.data)
     if place.op is ops.ITEM:
         return f"{_text(owner)}[{place.args[1].data!r}]"
-    return f"{_text(owner)}.{place.data or place.args[0].data}"
+    return f"{_text(owner)}.{_FIELDS.get(place.op) or place.data or place.args[0].data}"
 
 
 def _loop_reads(run: Sequence[_Surveyed]) -> int:
@@ -220,8 +221,8 @@ def _owner(term: Term) -> Term | None:
     """The object that the term is a fixed attribute or item of."""
     if term.op is ops.PRESENT:
         return term.args[0].args[0]
-    is_fixed = term.op is ops.ATTR or (term.op is ops.ITEM and term.args[1].op in _CONSTANTS)
-    return term.args[0] if is_fixed else None
+    is_fixed_item = term.op is ops.ITEM and term.args[1].op in _CONSTANTS
+    return term.args[0] if is_fixed_item or term.op is ops.ATTR or term.op in _FIELDS else None
 
 
 def _common(paths: Iterable[tuple[Term, ...] | None]) -> tuple[Term, ...] | None:

@@ -58,6 +58,14 @@ class Translator:
                 return self.attr(value(owner), name)
             case ast.Subscript(container, key):
                 return ops.ITEM(value(container), value(key))
+            case ast.Call(ast.Name("type"), [owner], []) if self._is_builtin("type"):
+                return ops.CLASS_OF(value(owner))
+            case ast.Call(
+                ast.Attribute(ast.Name("object"), "__getattribute__"),
+                [owner, ast.Constant("__dict__")],
+                [],
+            ) if self._is_builtin("object"):
+                return ops.OWN_DICT(value(owner))
             case ast.Call(function, positional, keywords):
                 arguments = [function, *positional, *(keyword.value for keyword in keywords)]
                 names = tuple(keyword.arg for keyword in keywords)
@@ -84,6 +92,9 @@ class Translator:
                 bounds = [bound or ast.Constant(None) for bound in (lower, upper, step)]
                 return ops.DISPLAY(*map(value, bounds), data="slice")
         raise AssertionError(f"the language has no {type(tree).__name__}")
+
+    def _is_builtin(self, name: str) -> bool:
+        return self._resolve(name).op is ops.BUILTIN
 
     def _comparison(self, tree: ast.Compare) -> Term:
         operators = tuple(_SPELLINGS[type(operator)] for operator in tree.ops)

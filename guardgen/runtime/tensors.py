@@ -40,3 +40,10 @@ def plain_tensor(value: Any) -> Any:
 def is_empty(tensor: Any) -> bool:
     """Whether a tensor needs no memory. A meta tensor does not count."""
     return not (all(tensor.shape) or tensor.is_meta)
+
+
+def dispatch_keys(plain: Any) -> int:
+    """The bits of the dispatch key set of what `plain_tensor` gave."""
+    tensor = plain.tensor if type(plain) is StoredTensor else plain
+    bits: int = sys.modules["torch"]._C._dispatch_keys(tensor).raw_repr()
+    return bits

@@ -59,6 +59,14 @@ class Aligned(Check):
 
 
 @dataclass(frozen=True)
+class DispatchKeys(Check):
+    """The tensor's own dispatch key set has exactly these bits."""
+
+    key = "dispatch_keys"
+    bits: int
+
+
+@dataclass(frozen=True)
 class ArrayCheck(Check):
     """The value is an array of one library, and the fields match."""
 
@@ -80,7 +88,7 @@ class Torch(ArrayCheck):
     """The value is a dense torch tensor, and these fields match."""
 
     key = "torch"
-    allowed = (Dtype, Shape, Strides, Contiguous, Device, RequiresGrad, Aligned)
+    allowed = (Dtype, Shape, Strides, Contiguous, Device, RequiresGrad, Aligned, DispatchKeys)
 
     @property
     def asks_for_meta(self) -> bool:

@@ -7,7 +7,7 @@ import math
 import re
 from collections.abc import Collection
 
-from guardgen.spec.arrays import Aligned, ArrayCheck, Device, Dtype
+from guardgen.spec.arrays import Aligned, ArrayCheck, Device, DispatchKeys, Dtype
 from guardgen.spec.checks import (
     ALL_OF,
     Access,
@@ -116,6 +116,8 @@ def _operand(check: Check, taken: Collection[str]) -> Yaml:
             return str(check)
         case Aligned():
             return str(check.multiple)
+        case DispatchKeys():
+            return hex(check.bits)
         case AnyOf():
             return [_checks(option, taken) for option in check.options]
         case Access() | Each() | ArrayCheck():

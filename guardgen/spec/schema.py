@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 from typing import Any
 
-from guardgen.spec.arrays import ARRAY_CHECKS, Aligned, ArrayCheck, Device, Dtype
+from guardgen.spec.arrays import ARRAY_CHECKS, Aligned, ArrayCheck, Device, DispatchKeys, Dtype
 from guardgen.spec.checks import (
     ALL_OF,
     CHECKS,
@@ -85,7 +85,7 @@ def _operand(kind: type[Check], array: type[ArrayCheck] | None) -> Schema:
         (NamesCheck, SizesCheck): _one_or_more(_scalar()),
         ItemsCheck: {"anyOf": [_scalar(), _list({})]},
         FlagCheck: {"type": "boolean"},
-        Aligned: {"type": ["integer", "string"], "minimum": 1},
+        (Aligned, DispatchKeys): {"type": ["integer", "string"], "minimum": 1},
         Each: _ref("checks"),
         AnyOf: _list(_ref("checks")),
     }

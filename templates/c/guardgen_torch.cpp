@@ -44,6 +44,7 @@ GG_AGREES(GG_META, kMeta);
 
 const char gg_torch_build[] = GG_TORCH_BUILD;
 const size_t gg_torch_dimensions_offset = offsetof(TensorImpl, sizes_and_strides_);
+const size_t gg_torch_keys_offset = offsetof(TensorImpl, key_set_);
 
 static const TensorImpl &
 impl_of(PyObject *tensor)

@@ -36,7 +36,7 @@ extern "C" {
 #endif
 #pragma GCC visibility push(hidden)
 extern const char gg_torch_build[];
-extern const size_t gg_torch_dimensions_offset;
+extern const size_t gg_torch_dimensions_offset, gg_torch_keys_offset;
 __attribute__((pure)) gg_tensor gg_torch_read(PyObject *tensor);
 __attribute__((pure)) int64_t gg_torch_address(PyObject *tensor);
 /* For witnesses: call `note` for each word that gg_torch_read depends on, and give the tensor's
@@ -121,6 +121,15 @@ GG_INLINE bool
 gg_torch_is_any(gg_context *cx, PyObject *value)
 {
     return gg_torch_noted(cx, value, Py_IS_TYPE(value, gg_parameter_type) || PyObject_TypeCheck(value, gg_tensor_type));
+}
+
+GG_INLINE int64_t
+gg_torch_keys(gg_context *cx, PyObject *tensor)
+{
+    const int64_t *keys = (const int64_t *)(((gg_tensor_object *)tensor)->impl + gg_torch_keys_offset);
+    if (GG_IS_NOTING(cx))
+        GG_NOTE(cx, *keys);
+    return *keys;
 }
 
 GG_INLINE int64_t gg_torch_rank(PyObject *tensor) { return gg_torch_dimensions(tensor)->rank; }

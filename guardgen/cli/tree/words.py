@@ -36,6 +36,8 @@ _VALUES = {
     ops.ATTR: "{0}.{data}",
     ops.LOOKUP: "{0}.{data}",
     ops.TYPE_OF: "type({0})",
+    ops.CLASS_OF: "type({0})",
+    ops.OWN_DICT: "vars({0})",
     ops.LEN: "len({0})",
     ops.REPR: "repr({0})",
     ops.DTYPE: "{0}.dtype",

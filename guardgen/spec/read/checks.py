@@ -5,7 +5,15 @@ from __future__ import annotations
 from typing import Any, Final
 
 from guardgen.spec import limits
-from guardgen.spec.arrays import ARRAY_CHECKS, Aligned, ArrayCheck, Device, Dtype, Strides
+from guardgen.spec.arrays import (
+    ARRAY_CHECKS,
+    Aligned,
+    ArrayCheck,
+    Device,
+    DispatchKeys,
+    Dtype,
+    Strides,
+)
 from guardgen.spec.checks import (
     ALL_OF,
     CHECKS,
@@ -27,7 +35,7 @@ from guardgen.spec.checks import (
 from guardgen.spec.model import NODE_KEYS
 from guardgen.spec.read.data import read_data, read_data_list
 from guardgen.spec.read.expressions import read_path
-from guardgen.spec.read.fields import read_alignment, read_device, read_dtypes
+from guardgen.spec.read.fields import read_device, read_dtypes, read_positive
 from guardgen.spec.read.objects import read_class, read_object
 from guardgen.spec.read.reader import (
     Refusal,
@@ -118,7 +126,10 @@ def _arguments(
     if library and kind is Device:
         return read_device(value, library.key)
     if kind is Aligned:
-        return (read_alignment(value, scope),)
+        return (read_positive(value, scope, "write the number of bytes, as in `aligned: 16`"),)
+    if kind is DispatchKeys:
+        hint = "write the value of `torch._C._dispatch_keys(tensor).raw_repr()`"
+        return (read_positive(value, scope, hint),)
     assert issubclass(kind, NamesCheck), kind
     return (scope.reader.each(_attribute, one_or_more(value, "attribute names")),)
 

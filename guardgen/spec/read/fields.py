@@ -48,12 +48,12 @@ def read_device(value: Value, library: str) -> tuple[str, int | None]:
     return kind, int(index) if index else None
 
 
-def read_alignment(value: Value, scope: Scope) -> int:
+def read_positive(value: Value, scope: Scope, hint: str) -> int:
     expected = "a positive int below 2**63"
-    multiple = read_unresolved(value, scope, expected)[0].literal
-    if type(multiple) is not int or not 0 < multiple < 2**63:
-        raise mismatch(value, expected, "write the number of bytes, as in `aligned: 16`")
-    return multiple
+    number = read_unresolved(value, scope, expected)[0].literal
+    if type(number) is not int or not 0 < number < 2**63:
+        raise mismatch(value, expected, hint)
+    return number
 
 
 def _spelling(name: str, vocabulary: Vocabulary) -> str:

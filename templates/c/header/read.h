@@ -109,6 +109,27 @@ gg_attr_or_absent(gg_context *cx, PyObject *owner, PyObject *name)
     return gg_ask(cx, gg_ask_attr_or_absent, owner, name);
 }
 
+GG_INLINE PyObject *
+gg_class_of(gg_context *cx, PyObject *value)
+{
+    return Py_NewRef(gg_noted(GG_NOTING(cx), (PyObject *)Py_TYPE(value), true));
+}
+
+/* `object.__getattribute__(owner, "__dict__")`, which the class's own `__getattribute__` has no say in. */
+GG_APART PyObject *
+gg_own_dict(gg_context *cx, PyObject *owner)
+{
+#if GG_KNOWN_LAYOUT
+    gg_route route = {.member = _PyType_Lookup(Py_TYPE(owner), gg_names[GG_DICT])};
+    if (route.member && Py_IS_TYPE(route.member, &PyGetSetDescr_Type) && PyObject_TypeCheck(owner, PyDescr_TYPE(route.member)))
+        gg_route_getter(&route, Py_TYPE(owner), (PyGetSetDescrObject *)route.member);
+    PyObject *dict = route.way == GG_THE_DICT ? gg_rare_attr(GG_NOTING(cx), owner, NULL, route) : GG_UNSURE;
+    if (dict != GG_UNSURE)
+        return dict;
+#endif
+    return gg_ask(cx, PyObject_GenericGetAttr, owner, gg_names[GG_DICT]);
+}
+
 #if GG_KNOWN_LAYOUT
 /* The dict behind a class's `__dict__`, or else the object itself. */
 GG_INLINE PyObject *
