@@ -42,7 +42,7 @@ def _least_level(term: Term, place: int) -> int:
         return _level(term) + 1
     if term.op is ops.TRUTH:
         return _LEVEL["compare"]
-    is_enclosed = place or term.op in (ops.DISPLAY, ir.STORE, ir.RECALL)
+    is_enclosed = place or term.op in (ops.DISPLAY, ir.STORE)
     return 0 if is_enclosed else _LEVEL["primary"]
 
 
