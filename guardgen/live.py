@@ -25,17 +25,26 @@ def compile(spec: Spec, backend: str = "python", externs: Mapping[str, Any] | No
     if not isinstance(spec, Spec):
         raise TypeError(f"compile takes a Spec from load or loads, not {type(spec).__name__}")
     operands = Operands(spec, externs)
+    return binder(spec, backend)(operands)
+
+
+def binder(spec: Spec, backend: str) -> Callable[[Operands], Any]:
+    """Do the slow part of `compile`, which needs no live object. The result does the rest."""
     namespace = Namespace(spec, standalone=False)
     sources = render(namespace, "guards", backend, "a spec")
     bind = _load_python(sources) if backend == "python" else _load_c(sources)
-    guards = bind(
-        **{name: operands.names[name] for name in namespace.globals_read},
-        **{name: operands[operand] for operand, name in namespace.operands.items()},
-    )
-    for frame in spec.frames:  # for `explain`
-        guard = getattr(guards, frame.name)
-        getattr(guard, "__self__", guard).__guardgen__ = (frame, operands)
-    return guards
+
+    def bound(operands: Operands) -> Any:
+        guards = bind(
+            **{name: operands.names[name] for name in namespace.globals_read},
+            **{name: operands[operand] for operand, name in namespace.operands.items()},
+        )
+        for frame in spec.frames:  # for `explain`
+            guard = getattr(guards, frame.name)
+            getattr(guard, "__self__", guard).__guardgen__ = (frame, operands)
+        return guards
+
+    return bound
 
 
 def _load_c(sources: Sources) -> Callable[..., Any]:

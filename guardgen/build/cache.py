@@ -8,7 +8,7 @@ from types import ModuleType
 from typing import TypeVar
 
 from guardgen.build import store
-from guardgen.build.toolchain import recipe_for
+from guardgen.build.toolchain import Recipe, recipe_for
 from guardgen.emit.sources import Sources
 from guardgen.errors import BuildError
 
@@ -20,15 +20,18 @@ def load_extension(sources: Sources) -> ModuleType:
 
     What the module raises as it starts, from an import or an operand, comes through unchanged.
     """
+    return load_built(sources.module, recipe_for(sources))
 
+
+def load_built(name: str, recipe: Recipe) -> ModuleType:
     def create(path: Path) -> tuple[ExtensionFileLoader, ModuleType]:
-        loader = ExtensionFileLoader(sources.module, str(path))
-        spec = ModuleSpec(sources.module, loader, origin=str(path))
+        loader = ExtensionFileLoader(name, str(path))
+        spec = ModuleSpec(name, loader, origin=str(path))
         spec.has_location = True
         return loader, importlib.util.module_from_spec(spec)
 
     try:
-        loader, module = _fetch(sources, create)
+        loader, module = _fetch(recipe, create)
     except ImportError as error:
         raise BuildError(f"could not load the compiled extension: {error}") from error
     loader.exec_module(module)  # outside the cache's lock, since it runs the spec's imports
@@ -37,12 +40,10 @@ def load_extension(sources: Sources) -> ModuleType:
 
 def compile_extension(sources: Sources) -> bytes:
     """The contents of the extension's file. Nothing in it is run."""
-    return _fetch(sources, Path.read_bytes)
+    return _fetch(recipe_for(sources), Path.read_bytes)
 
 
-def _fetch(sources: Sources, use: Callable[[Path], T]) -> T:
-    recipe = recipe_for(sources)
-
+def _fetch(recipe: Recipe, use: Callable[[Path], T]) -> T:
     def make() -> bytes:
         step = recipe.shared
         return recipe.run(

@@ -1,13 +1,12 @@
 """Runs programs that end when this process does, however it ends."""
 
-import functools
 import os
 import subprocess
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from subprocess import DEVNULL, PIPE, STDOUT
-from typing import IO
+from typing import IO, Any
 
 from guardgen.errors import BuildError
 
@@ -17,9 +16,6 @@ _WATCH = 'read _ || kill -s TERM -- "-$0"'
 _tethers: set[IO[bytes]] = set()
 _starting = threading.RLock()  # a fork must not copy a pipe that is not in `_tethers` yet
 _stopped = threading.Event()
-_start: Callable[..., subprocess.Popen[bytes]] = functools.partial(
-    subprocess.Popen, start_new_session=True
-)
 
 
 def run(command: Sequence[str], folder: Path) -> tuple[int, str]:
@@ -41,6 +37,10 @@ def run(command: Sequence[str], folder: Path) -> tuple[int, str]:
         if not watcher.stdin.closed:
             watcher.communicate(b"done\n")
     return program.returncode, output.decode(errors="replace")
+
+
+def _start(command: Sequence[str], **options: Any) -> subprocess.Popen[bytes]:
+    return subprocess.Popen(command, start_new_session=True, **options)
 
 
 def stop() -> bool:

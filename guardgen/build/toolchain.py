@@ -111,6 +111,15 @@ def recipe_for(sources: Sources) -> Recipe:
     return Recipe(module, shared, Step(task, shared.compiler, link), torch.run_path_flags)
 
 
+def torch_recipe(name: str, source: str) -> Recipe:
+    """For an extension of one C++ file that calls into torch's libraries."""
+    torch, flags = torch_headers(), words_of("CXXFLAGS")
+    headers = [python_headers(), torch]
+    module = _compile(name, {name: source}, Compiler.for_cpp(), headers, [*_CPP, *flags])
+    link = [*_LINK, *flags, "module.o", *words_of("LDFLAGS"), *torch.link_flags, "-ltorch_cpu"]
+    return Recipe(module, None, Step(f"link {name}", module.compiler, link), torch.run_path_flags)
+
+
 def _compile(
     name: str, files: dict[str, str], compiler: Compiler, headers: list[Headers], flags: list[str]
 ) -> Step:

@@ -57,7 +57,9 @@ class Host(abc.ABC):
 
     def record(self, function: str) -> Record:
         """A new line in the report, for a function of the user's."""
-        record = Record(function)
+        return self.add(Record(function))
+
+    def add(self, record: Record) -> Record:
         self._records.append(record)
         return record
 
