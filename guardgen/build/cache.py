@@ -45,9 +45,10 @@ def compile_extension(sources: Sources) -> bytes:
 
 def _fetch(recipe: Recipe, use: Callable[[Path], T]) -> T:
     def make() -> bytes:
-        step = recipe.shared
-        return recipe.run(
-            store.fetch(step.key(), ".o", step.run, Path.read_bytes) if step else None
-        )
+        shared = {
+            name: store.fetch(step.key(), ".o", step.run, Path.read_bytes)
+            for name, step in recipe.shared.items()
+        }
+        return recipe.run(shared)
 
     return store.fetch(recipe.key(), ".so", make, use)

@@ -1,6 +1,7 @@
-"""The installed Python, NumPy and torch, as a compiler needs to see them."""
+"""The installed Python, NumPy, torch and Paddle, as a compiler needs to see them."""
 
 import importlib.util
+import re
 import sys
 import sysconfig
 from dataclasses import dataclass
@@ -62,11 +63,19 @@ def torch_headers() -> Headers:
     )
 
 
-def _folder_of(library: str) -> Path:
+def paddle_headers() -> Headers:
+    """Found without importing Paddle, as torch's are."""
+    folder = _folder_of("paddle", "paddlepaddle")
+    text = (folder / "version" / "__init__.py").read_text(encoding="utf-8")
+    build = " ".join(re.findall(r"^(?:full_version|commit) *= '(.*)'", text, re.MULTILINE))
+    return Headers(build, ("-isystem", str(folder / "include"), f'-DGG_PADDLE_BUILD="{build}"'))
+
+
+def _folder_of(library: str, distribution: str = "") -> Path:
     found = importlib.util.find_spec(library)
     if found is None or found.origin is None:
         raise BuildError(
             f"the C back end compiles `{library}` checks against {library}, which is not"
-            f" installed\n  hint: `pip install {library}`"
+            f" installed\n  hint: `pip install {distribution or library}`"
         )
     return Path(found.origin).parent

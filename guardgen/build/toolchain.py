@@ -8,13 +8,19 @@ from pathlib import Path
 
 from guardgen.build.compiler import Compiler, words_of
 from guardgen.build.digest import digest_of
-from guardgen.build.headers import Headers, numpy_headers, python_headers, torch_headers
+from guardgen.build.headers import (
+    Headers,
+    numpy_headers,
+    paddle_headers,
+    python_headers,
+    torch_headers,
+)
 from guardgen.emit.sources import Sources
 
 MARK = "Compiled by guardgen from sources "
 """In every extension, so that guardgen can tell its own from other people's."""
 
-_TORCH_READER = "guardgen_torch.cpp"
+_READERS = {"guardgen_torch.cpp": torch_headers, "guardgen_paddle.cpp": paddle_headers}
 _TORCH_LIBRARY = b"libc10."
 _C = ("-std=gnu11",)
 _CPP = ("-std=c++20", "-fno-access-control", "-fvisibility-inlines-hidden")
@@ -54,20 +60,18 @@ class Step:
 
 @dataclass(frozen=True)
 class Recipe:
-    """The steps to one extension. `shared` is the same for every spec, and worth keeping."""
+    """The steps to one extension. The `shared` objects are alike for all specs, so are kept."""
 
     module: Step
-    shared: Step | None
+    shared: Mapping[str, Step]
     link: Step
     run_path_flags: Sequence[str] = ()
 
     def key(self) -> str:
-        return digest_of(self.module.key(), self.shared and self.shared.key(), self.link.key())
+        return digest_of(*(step.key() for step in (self.module, *self.shared.values(), self.link)))
 
-    def run(self, shared_object: bytes | None) -> bytes:
-        objects = {"module.o": self.module.run()}
-        if shared_object:
-            objects["shared.o"] = shared_object
+    def run(self, shared_objects: Mapping[str, bytes]) -> bytes:
+        objects = {"module.o": self.module.run(), **shared_objects}
         binary = self.link.run(objects)
         if _TORCH_LIBRARY not in binary:  # as is usual, so the extension names no folder
             return binary
@@ -96,19 +100,22 @@ def recipe_for(sources: Sources) -> Recipe:
     )
     task = f"link {sources.module}"
     link = [*_LINK, *words_of("CFLAGS"), "module.o", *words_of("LDFLAGS")]
-    if _TORCH_READER not in sources.files:
-        return Recipe(module, None, Step(task, module.compiler, link))
-
-    torch = torch_headers()
-    shared = _compile(
-        _TORCH_READER,
-        includes | {_TORCH_READER: sources.files[_TORCH_READER]},
-        Compiler.for_cpp(),
-        [python, torch],
-        [*_CPP, *words_of("CXXFLAGS")],
-    )
-    link += [*words_of("CXXFLAGS"), "shared.o", *torch.link_flags]
-    return Recipe(module, shared, Step(task, shared.compiler, link), torch.run_path_flags)
+    readers = {name: find() for name, find in _READERS.items() if name in sources.files}
+    cpp_flags = words_of("CXXFLAGS") if readers else []
+    shared = {
+        name.replace(".cpp", ".o"): _compile(
+            name,
+            includes | {name: sources.files[name]},
+            Compiler.for_cpp(),
+            [python, library],
+            [*_CPP, *cpp_flags],
+        )
+        for name, library in readers.items()
+    }
+    link += [*cpp_flags, *shared, *(flag for lib in readers.values() for flag in lib.link_flags)]
+    linker = Compiler.for_cpp() if readers else module.compiler
+    run_path_flags = [flag for lib in readers.values() for flag in lib.run_path_flags]
+    return Recipe(module, shared, Step(task, linker, link), run_path_flags)
 
 
 def torch_recipe(name: str, source: str) -> Recipe:

@@ -20,6 +20,12 @@ from guardgen.spec.expression import NOT_LITERAL, Expression, to_text
 from guardgen.spec.model import Spec
 
 _PLAIN = (type(None), bool, int, float, str)
+_ARRAY_TYPES = {
+    "numpy": {"ndarray": "ndarray"},
+    "torch": {"Tensor": "Tensor", "Parameter": "nn.Parameter"},
+    "paddle": {"Tensor": "Tensor", "Parameter": "base.framework.EagerParamBase"},
+    "mindspore": {"Tensor": "Tensor", "Parameter": "Parameter(0.0).__class__"},  # a hidden subclass
+}
 
 
 class Namespace:
@@ -50,6 +56,13 @@ class Namespace:
 
     def module(self, name: str) -> str:
         return self._named(self.modules, name, name)
+
+    def member(self, library: str, path: str) -> str:
+        return f"{self.module(library)}.{path}"
+
+    def array_types(self, library: str) -> list[tuple[str, str]]:
+        """A name and a definition for each of a library's plain types. The first is the base."""
+        return [(name, self.member(library, path)) for name, path in _ARRAY_TYPES[library].items()]
 
     def helper(self, name: str) -> str:
         return self._named(self._helpers, name, name)

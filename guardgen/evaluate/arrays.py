@@ -6,8 +6,10 @@ from collections.abc import Callable
 from typing import Any
 
 from guardgen.evaluate.claims import Claim
+from guardgen.evaluate.frameworks import check_stored, stored_tensor
 from guardgen.evaluate.scope import Scope, Subject
 from guardgen.evaluate.sizes import match_sizes
+from guardgen.runtime import distributed
 from guardgen.runtime.parts import derives
 from guardgen.runtime.tensors import StoredTensor, dispatch_keys, plain_tensor
 from guardgen.spec import arrays
@@ -19,7 +21,11 @@ def check_array(scope: Scope, subject: Subject, check: arrays.ArrayCheck, subcla
     claim = Claim(subject.source, check)
     array: Any
     check_field: Callable[[Scope, Claim, Any, Check], None]
-    if isinstance(check, arrays.Numpy):
+    if check.is_distributed:
+        return _check_distributed(scope, subject, check, subclasses)
+    if isinstance(check, arrays.Paddle | arrays.MindSpore):
+        array, check_field = stored_tensor(claim, subject.value, check, subclasses), check_stored
+    elif isinstance(check, arrays.Numpy):
         array, check_field = _ndarray(claim, subject.value, subclasses), _check_numpy
     elif isinstance(check, arrays.Torch):
         array, check_field = _tensor(claim, subject.value, subclasses), _check_torch
@@ -31,6 +37,29 @@ def check_array(scope: Scope, subject: Subject, check: arrays.ArrayCheck, subcla
     for field in check.fields:
         with Claim(subject.source, field) as claim:
             check_field(scope, claim, array, field)
+
+
+def _check_distributed(
+    scope: Scope, subject: Subject, check: arrays.ArrayCheck, subclasses: bool
+) -> None:
+    def ask(part: str, *args: Any) -> Any:
+        return getattr(distributed, f"{check.key}_{part}")(subject.value, *args)
+
+    local, shape, requires_grad = ask("parts", subclasses)
+    shard = Subject(subject.source, local)
+    check_array(scope, shard, check.of_the_shard(), subclasses=False)
+    for field in check.fields:
+        with Claim(subject.source, field) as claim:
+            match field:
+                case arrays.Shape():
+                    match_sizes(scope, claim, field, shape, int)
+                case arrays.Strides():
+                    check_array(scope, shard, check.of_the_shard(field), subclasses=False)
+                case arrays.RequiresGrad(expected):
+                    claim.require(requires_grad is expected, requires_grad)
+                case arrays.Mesh() | arrays.Placements():
+                    actual = ask(field.key)
+                    claim.require(actual == str(field), actual)
 
 
 def _ndarray(claim: Claim, value: Any, subclasses: bool) -> Any:

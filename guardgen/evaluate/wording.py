@@ -18,6 +18,8 @@ from guardgen.spec import arrays, checks
 from guardgen.spec.checks import Check, Operand, Use
 from guardgen.spec.expression import NOT_LITERAL, to_text
 
+_WORDED = (arrays.ArrayCheck, *arrays.Paddle.allowed)  # these may find words in place of a value
+
 
 @dataclass(frozen=True)
 class Reason:
@@ -108,8 +110,16 @@ def _expected(check: Check, operands: list[str]) -> str:
             return f"one of {len(options)} options to hold"
         case arrays.Numpy():
             return "a NumPy array"
+        case arrays.ArrayCheck() if check.is_distributed:
+            return "a distributed tensor"
+        case arrays.ArrayCheck() if check.asks_for_unallocated:
+            return "an unallocated tensor"
         case arrays.Torch():
             return "a dense torch tensor"
+        case arrays.Paddle():
+            return "a dense Paddle tensor"
+        case arrays.MindSpore():
+            return "a MindSpore tensor"
         case arrays.Array():
             return "an array with a shape and a dtype"
         case arrays.Dtype(names):
@@ -118,8 +128,8 @@ def _expected(check: Check, operands: list[str]) -> str:
             return f"{check.key} [{', '.join(size.text for size in sizes)}]"
         case checks.FlagCheck(expected):
             return f"{check.key}={expected}"
-        case arrays.Device():
-            return f"device {check}"
+        case arrays.Device() | arrays.Mesh() | arrays.Placements():
+            return f"{check.key} {check}"
         case arrays.Aligned(multiple):
             return f"data at a multiple of {multiple} bytes"
         case arrays.DispatchKeys(bits):
@@ -147,9 +157,7 @@ def _actual(check: Check, actual: Any) -> str:
             return f"a {type_name(type(actual))}, which is an iterator and would be consumed"
         case arrays.ArrayCheck() if isinstance(actual, type):
             return _wrong_array(check, actual)
-        case arrays.ArrayCheck() | arrays.Dtype() | arrays.Device() | arrays.Strides() if (
-            isinstance(actual, str)
-        ):
+        case _ if isinstance(check, _WORDED) and isinstance(actual, str):
             return actual
         case arrays.Strides():
             return f"an array of rank {len(actual)}"

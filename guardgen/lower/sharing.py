@@ -69,7 +69,7 @@ def describe(term: Term) -> str:
     if not term.args:
         return str(term.data).strip("<>")
     first = describe(term.args[0])
-    if term.op in (ops.ATTR, ops.LOOKUP):
+    if term.op in (ops.ATTR, ops.LOOKUP, ops.STORED, ops.ASK):
         return str(term.data) if first == "item" else f"{first} {term.data}"
     if term.op is ops.ITEM:
         return f"{first} {describe(term.args[1])}"

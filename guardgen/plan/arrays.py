@@ -3,11 +3,14 @@
 from guardgen.plan import ops
 from guardgen.plan.equality import one_of
 from guardgen.plan.graph import Axis
+from guardgen.plan.mindspore import require_mindspore
 from guardgen.plan.path import Path
+from guardgen.plan.sizes import require_listed_sizes, require_rank
 from guardgen.plan.terms import Term
 from guardgen.spec import arrays
 from guardgen.spec.checks import SizesCheck
 from guardgen.spec.expression import Expression
+from guardgen.spec.vocabulary import DTYPES
 
 _ITEMSIZES = {
     "bool": 1,
@@ -20,17 +23,23 @@ _ITEMSIZES = {
 NATIVE_DTYPES = {
     "numpy": frozenset(_ITEMSIZES),
     "torch": frozenset(_ITEMSIZES) | {"bfloat16", "float8_e4m3fn", "float8_e5m2"},
+    "paddle": frozenset(DTYPES["paddle"].names),
 }
-NATIVE_DEVICES = frozenset({"cpu", "cuda", "meta", "mps", "xpu"})
+NATIVE_DEVICES = frozenset({"cpu", "cuda", "meta", "mps", "xpu", "custom"})
 
 
 def require_array(path: Path, value: Term, check: arrays.ArrayCheck, subclasses: bool) -> None:
     if isinstance(check, arrays.Array):
         return _require_any_array(path, value, check)
+    if isinstance(check, arrays.MindSpore):
+        return require_mindspore(path, value, check, subclasses)
+    if check.is_distributed:
+        return _require_distributed(path, value, check, subclasses)
     library = check.key
     if subclasses:
         path.require(ops.IS_ARRAY(value, data=library), grounds=value)
-        value = path.read(ops.PLAIN(value, data=library))
+        if library != "paddle":  # whose tensors are always read through their base class
+            value = path.read(ops.PLAIN(value, data=library))
     else:
         path.require(ops.is_type(value, library))
     if isinstance(check, arrays.Torch):
@@ -38,6 +47,8 @@ def require_array(path: Path, value: Term, check: arrays.ArrayCheck, subclasses:
         dtypes = _dtype_names(check)
         if not dtypes or any("complex" in name for name in dtypes):
             path.require(ops.NOT(ops.CONJUGATED(value, data=library)))
+    if isinstance(check, arrays.Paddle):
+        _require_storage(path, value, check)
     for field in check.fields:
         match field:
             case arrays.Dtype(names):
@@ -50,11 +61,20 @@ def require_array(path: Path, value: Term, check: arrays.ArrayCheck, subclasses:
                 path.require(ops.among(ops.REQUIRES_GRAD(value, data=library), [expected]))
             case arrays.DispatchKeys(bits):
                 path.require(ops.among(ops.DISPATCH_KEYS(value, data=library), [bits]))
-            case arrays.Device() if library == "torch":  # NumPy's is always the CPU
-                _require_device(path, value, field)
+            case arrays.Device() if library != "numpy":  # whose device is always the CPU
+                _require_device(path, value, library, field)
             case arrays.Aligned(multiple):
                 offset = ops.binary("%", ops.ADDRESS(value, data=library), ops.literal(multiple))
                 path.require(ops.among(offset, [0]))
+
+
+def _require_storage(path: Path, tensor: Term, check: arrays.Paddle) -> None:
+    path.require(ops.STRIDED(tensor, data=check.key), grounds=tensor)
+    is_allocated = ops.ALLOCATED(tensor, data=check.key)
+    if check.asks_for_unallocated:
+        path.require(ops.NOT(is_allocated))
+    if check.asks_for_data:
+        path.require(is_allocated, grounds=tensor)
 
 
 def _require_dtype(path: Path, array: Term, library: str, names: tuple[str, ...]) -> None:
@@ -67,25 +87,18 @@ def _require_dtype(path: Path, array: Term, library: str, names: tuple[str, ...]
     path.require(one_of(path.read(name), names))
 
 
-def _require_device(path: Path, tensor: Term, device: arrays.Device) -> None:
+def _require_device(path: Path, tensor: Term, library: str, device: arrays.Device) -> None:
     if device.kind in NATIVE_DEVICES:
-        path.require(ops.among(ops.DEVICE(tensor, data="torch"), [device.kind]))
+        path.require(ops.among(ops.DEVICE(tensor, data=library), [device.kind]))
     else:
         kind = ops.ATTR(ops.ATTR(tensor, data="device"), data="type")
         path.require(one_of(path.read(kind), [device.kind]))
     if device.index is not None:
-        path.require(ops.among(ops.DEVICE_INDEX(tensor, data="torch"), [device.index]))
-
-
-def _require_rank(path: Path, rank: Term, field: SizesCheck) -> None:
-    if not field.open_ended:
-        path.require(ops.among(rank, [len(field.sizes)]), grounds=rank)
-    elif least := len(field.sizes) - 1:
-        path.require(ops.compare(">=", rank, ops.literal(least)), grounds=rank)
+        path.require(ops.among(ops.DEVICE_INDEX(tensor, data=library), [device.index]))
 
 
 def _require_sizes(path: Path, array: Term, check: arrays.ArrayCheck, field: SizesCheck) -> None:
-    _require_rank(path, ops.RANK(array, data=check.key), field)
+    require_rank(path, ops.RANK(array, data=check.key), field)
     rank = None if field.open_ended else len(field.sizes)
     op = ops.SIZE if isinstance(field, arrays.Shape) else ops.STRIDE
     for place, size in field.by_axis():
@@ -123,9 +136,23 @@ def _require_any_array(path: Path, value: Term, check: arrays.Array) -> None:
         if isinstance(field, arrays.Dtype):
             path.require(one_of(path.read(ops.DTYPE_NAME(dtype)), field.names))
         elif isinstance(field, arrays.Shape):
-            _require_rank(path, path.read(ops.LEN(shape)), field)
-            for place, size in field.by_axis():
-                if size.text != "_":
-                    actual = path.read(ops.INDEX(ops.ITEM(shape, ops.literal(place))))
-                    path.facts.learn(ops.is_type(actual, "int"))
-                    path.require_size(actual, size)
+            require_listed_sizes(path, shape, field)
+
+
+def _require_distributed(
+    path: Path, value: Term, check: arrays.ArrayCheck, subclasses: bool
+) -> None:
+    parts = path.read(ops.ASK(value, ops.literal(subclasses), data=f"{check.key}_parts"))
+    shard, shape, requires_grad = (ops.ITEM(parts, ops.literal(place)) for place in range(3))
+    require_array(path, path.read(shard), check.of_the_shard(), subclasses=False)
+    for field in check.fields:
+        match field:
+            case arrays.Shape():
+                require_listed_sizes(path, path.read(shape), field)
+            case arrays.Strides():
+                require_array(path, shard, check.of_the_shard(field), subclasses=False)
+            case arrays.RequiresGrad(expected):
+                path.require(one_of(path.read(requires_grad), [expected]))
+            case arrays.Mesh() | arrays.Placements():
+                actual = path.read(ops.ASK(value, data=f"{check.key}_{field.key}"))
+                path.require(one_of(actual, [str(field)]))

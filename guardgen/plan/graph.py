@@ -29,6 +29,17 @@ class Routine(NamedTuple):
     reads: int = 0  # in a subtree, those of the routines that it calls included
 
 
+class Member(NamedTuple):
+    """Something of a library's own, by its path from the library's module."""
+
+    library: str
+    path: str
+    is_method: bool = False
+
+    def __str__(self) -> str:
+        return self.path.rpartition(".")[2]
+
+
 class Step(NamedTuple):
     """A test that must hold. One that raises does not."""
 

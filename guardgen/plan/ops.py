@@ -20,6 +20,7 @@ BUILTIN = Op("builtin", _OBJECT, raises=True)  # the name
 OPERAND = Op("operand", _OBJECT)  # the Operand
 LITERAL = Op("literal", _OBJECT)  # the value
 INTEGER = Op("integer", _INT)  # the value
+MEMBER = Op("member", _OBJECT)  # the Member
 
 # Python's own expressions.
 ATTR = _python("attr", _OBJECT, once=True)  # the name
@@ -47,7 +48,7 @@ NOT = Op("negation", _BOOL)
 
 # AMONG tests a subject against constants. It is the one test that entries can be switched on.
 AMONG = Op("among", _BOOL)  # the sorted constants
-TYPE_OF = Op("type_of", _OBJECT)  # a subject: a builtin type's name, `numpy` or `torch`
+TYPE_OF = Op("type_of", _OBJECT)  # a subject: the name of a builtin type, or of an array library
 EXACT = Op("exact", _OBJECT)  # a subject: a value of the exact builtin type with this name
 
 # The other checks.
@@ -72,17 +73,21 @@ IS_ARRAY = Op("is_array", _BOOL)  # of any subclass
 PLAIN = Op("plain", _OBJECT, raises=True, named=True)  # without a subclass's overrides
 DENSE = Op("dense", _BOOL)  # whether a meta tensor is wanted
 CONJUGATED = Op("conjugated", _BOOL)
+STRIDED = Op("strided", _BOOL)  # neither sparse nor distributed
+ALLOCATED = Op("allocated", _BOOL)
 DTYPE = Op("dtype", _OBJECT, rereads=True)  # a subject
 DEVICE = Op("device", _OBJECT)  # a subject: the kind of device
 DEVICE_INDEX = Op("device_index", _INT)
 RANK = Op("rank", _INT)
 SIZE = Op("size", _INT)  # the Axis
-STRIDE = Op("stride", _INT)  # the Axis. NumPy's are in bytes, torch's in elements.
+STRIDE = Op("stride", _INT)  # the Axis. NumPy's are in bytes, a tensor's in elements.
 ITEMSIZE = Op("itemsize", _INT)
 ADDRESS = Op("address", _INT)
 CONTIGUOUS = Op("contiguous", _BOOL)
 REQUIRES_GRAD = Op("requires_grad", _BOOL)
 DISPATCH_KEYS = Op("dispatch_keys", _INT)
+STORED = Op("stored", _OBJECT, raises=True, named=True)  # the Member that is its getter or method
+ASK = _python("ask", _OBJECT, named=True)  # the name of the run-time helper that answers
 
 # Steps that are not plain tests.
 READ = Op("read", _BOOL)  # holds if its argument can be evaluated
@@ -94,7 +99,7 @@ ALWAYS, NEVER = lasting(ALL()), lasting(ANY())
 ORDERINGS = frozenset({"==", "!=", "<", "<=", ">", ">="})
 _OF_ARRAYS = frozenset(
     {IS_ARRAY, PLAIN, CONJUGATED, DTYPE, DEVICE, DEVICE_INDEX, RANK, ITEMSIZE, ADDRESS}
-    | {CONTIGUOUS, REQUIRES_GRAD, DISPATCH_KEYS}
+    | {CONTIGUOUS, REQUIRES_GRAD, DISPATCH_KEYS, STRIDED, ALLOCATED}
 )
 
 

@@ -32,6 +32,7 @@ _NOTED = frozenset(
 _NOTED_OF_ARRAYS = frozenset(
     {ops.IS_ARRAY, ops.PLAIN, ops.DENSE, ops.CONJUGATED, ops.DTYPE, ops.DEVICE, ops.DEVICE_INDEX}
     | {ops.RANK, ops.SIZE, ops.STRIDE, ops.CONTIGUOUS, ops.REQUIRES_GRAD, ops.DISPATCH_KEYS}
+    | {ops.STRIDED, ops.ALLOCATED}
 )
 
 
@@ -213,7 +214,7 @@ def _has_other_root(test: Term) -> bool:
 
 def _is_noted(term: Term) -> bool:
     return term.op in _NOTED or (
-        term.op in _NOTED_OF_ARRAYS and ops.library_of(term) in ("numpy", "torch")
+        term.op in _NOTED_OF_ARRAYS and ops.library_of(term) in ("numpy", "torch", "paddle")
     )
 
 

@@ -21,7 +21,7 @@ class Kind(enum.Enum):
     INT = enum.auto()  # an exact int that fits 64 bits
     BOOL = enum.auto()
     NUMBER = enum.auto()  # an operator's result in C: a machine integer if it fits, or an object
-    TENSOR = enum.auto()  # a torch tensor's traits in C
+    TENSOR = enum.auto()  # a tensor's traits in C
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import ClassVar
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
 
 from guardgen.spec.checks import Check, FlagCheck, IsInstance, NamesCheck, SizesCheck, Type
 
@@ -58,6 +58,41 @@ class Aligned(Check):
     multiple: int
 
 
+class Allocated(FlagCheck):
+    """Whether the tensor has memory for its elements. Only `false` admits one that has none."""
+
+    key = "allocated"
+
+
+@dataclass(frozen=True)
+class Mesh(Check):
+    """The tensor is distributed over these ranks, in nested lists of the mesh's shape."""
+
+    key = "mesh"
+    ranks: tuple[Any, ...]
+
+    def __str__(self) -> str:
+        return _listed(self.ranks)
+
+
+@dataclass(frozen=True)
+class Placements(Check):
+    """The tensor is `replicate`, `shard(dim)` or `partial(sum)` along each axis of its mesh."""
+
+    key = "placements"
+    names: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return _listed(self.names)
+
+
+def _listed(items: Any) -> str:
+    return f"[{', '.join(map(_listed, items))}]" if isinstance(items, tuple) else str(items)
+
+
+_OF_TENSORS = (Dtype, Shape, Strides, Contiguous, Device, RequiresGrad, Aligned)
+
+
 @dataclass(frozen=True)
 class DispatchKeys(Check):
     """The tensor's own dispatch key set has exactly these bits."""
@@ -76,6 +111,26 @@ class ArrayCheck(Check):
     def nested(self) -> tuple[Check, ...]:
         return self.fields
 
+    @property
+    def asks_for_unallocated(self) -> bool:
+        return Allocated(False) in self.fields
+
+    @property
+    def asks_for_data(self) -> bool:
+        """Beside `asks_for_unallocated`, this makes a check that nothing passes."""
+        needs_data = any(isinstance(field, Device | Aligned) for field in self.fields)
+        return needs_data or Allocated(True) in self.fields or not self.asks_for_unallocated
+
+    @property
+    def is_distributed(self) -> bool:
+        return any(isinstance(field, Mesh | Placements) for field in self.fields)
+
+    def of_the_shard(self, *strides: Strides) -> ArrayCheck:
+        """What a distributed tensor's shard must pass. Strides may have to wait for symbols."""
+        others = (Shape, RequiresGrad, Mesh, Placements, Strides)
+        fields = (field for field in self.fields if not isinstance(field, others))
+        return replace(self, fields=(*fields, *strides))
+
 
 class Numpy(ArrayCheck):
     """The value is a NumPy array, and these fields match."""
@@ -88,12 +143,26 @@ class Torch(ArrayCheck):
     """The value is a dense torch tensor, and these fields match."""
 
     key = "torch"
-    allowed = (Dtype, Shape, Strides, Contiguous, Device, RequiresGrad, Aligned, DispatchKeys)
+    allowed = (*_OF_TENSORS, DispatchKeys, Mesh, Placements)
 
     @property
     def asks_for_meta(self) -> bool:
         """Whether `device: meta` admits a tensor without data."""
         return Device("meta") in self.fields
+
+
+class Paddle(ArrayCheck):
+    """The value is a dense Paddle tensor, and these fields match."""
+
+    key = "paddle"
+    allowed = (*_OF_TENSORS, Allocated, Mesh, Placements)
+
+
+class MindSpore(ArrayCheck):
+    """The value is a MindSpore tensor, and these fields match."""
+
+    key = "mindspore"
+    allowed = (*_OF_TENSORS, Allocated)
 
 
 class Array(ArrayCheck):
@@ -103,7 +172,7 @@ class Array(ArrayCheck):
     allowed = (Dtype, Shape)
 
 
-ARRAY_CHECKS: tuple[type[ArrayCheck], ...] = (Numpy, Torch, Array)
+ARRAY_CHECKS: tuple[type[ArrayCheck], ...] = (Numpy, Torch, Paddle, MindSpore, Array)
 
 
 def admits_subclasses(beside: tuple[Check, ...]) -> bool:

@@ -7,7 +7,7 @@ import math
 import re
 from collections.abc import Collection
 
-from guardgen.spec.arrays import Aligned, ArrayCheck, Device, DispatchKeys, Dtype
+from guardgen.spec.arrays import Aligned, ArrayCheck, Device, DispatchKeys, Dtype, Mesh, Placements
 from guardgen.spec.checks import (
     ALL_OF,
     Access,
@@ -112,7 +112,7 @@ def _operand(check: Check, taken: Collection[str]) -> Yaml:
             return _python(check.size.text)
         case Repr():
             return quoted(check.text)
-        case Device():
+        case Device() | Mesh() | Placements():
             return str(check)
         case Aligned():
             return str(check.multiple)

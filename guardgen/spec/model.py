@@ -9,7 +9,7 @@ from inspect import _ParameterKind as ParameterKind
 from typing import Final
 
 from guardgen.errors import Position
-from guardgen.spec.arrays import Numpy, Torch
+from guardgen.spec.arrays import Numpy, Paddle, Torch
 from guardgen.spec.checks import Check, Operand, Use, walk
 from guardgen.spec.expression import Expression
 
@@ -146,9 +146,9 @@ class Spec:
 
     @cached_property
     def libraries(self) -> frozenset[str]:
-        """The array libraries that the checks name."""
+        """The array libraries that the checks name, of those whose arrays C reads directly."""
         checks = (check for frame in self.frames for check in frame.checks)
-        return frozenset(check.key for check in checks if isinstance(check, Numpy | Torch))
+        return frozenset(check.key for check in checks if isinstance(check, Numpy | Torch | Paddle))
 
     @cached_property
     def operands(self) -> tuple[Operand, ...]:

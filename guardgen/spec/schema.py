@@ -5,7 +5,16 @@ from __future__ import annotations
 import inspect
 from typing import Any
 
-from guardgen.spec.arrays import ARRAY_CHECKS, Aligned, ArrayCheck, Device, DispatchKeys, Dtype
+from guardgen.spec.arrays import (
+    ARRAY_CHECKS,
+    Aligned,
+    ArrayCheck,
+    Device,
+    DispatchKeys,
+    Dtype,
+    Mesh,
+    Placements,
+)
 from guardgen.spec.checks import (
     ALL_OF,
     CHECKS,
@@ -23,7 +32,7 @@ from guardgen.spec.checks import (
     SizesCheck,
 )
 from guardgen.spec.model import VERSION
-from guardgen.spec.vocabulary import DEVICES, DTYPES, Vocabulary
+from guardgen.spec.vocabulary import DEVICES, DTYPES, PLACEMENTS, Vocabulary
 
 Schema = dict[str, Any]
 
@@ -86,6 +95,8 @@ def _operand(kind: type[Check], array: type[ArrayCheck] | None) -> Schema:
         ItemsCheck: {"anyOf": [_scalar(), _list({})]},
         FlagCheck: {"type": "boolean"},
         (Aligned, DispatchKeys): {"type": ["integer", "string"], "minimum": 1},
+        Mesh: _list({"type": ["integer", "array"], "minimum": 0}),
+        Placements: _one_or_more(_word(PLACEMENTS)),
         Each: _ref("checks"),
         AnyOf: _list(_ref("checks")),
     }

@@ -70,8 +70,36 @@ _TORCH_DEVICES = Vocabulary(
     ),
     aliases={"gpu": "cuda", "rocm": "cuda"},
 )
+_PADDLE_DTYPES = Vocabulary(
+    names=(*(name for name in _COMMON if name != "uint16"), "float8_e4m3fn", "float8_e5m2"),
+    aliases={**_SHORTHAND, "float": "float32", "int": "int32", "uint16": "bfloat16"},
+)
+_MINDSPORE_DTYPES = Vocabulary(
+    names=(*_COMMON, "float8_e4m3fn", "float8_e5m2", "hifloat8", "qint4x2", "string"),
+    aliases={**_SHORTHAND, "float": "float32", "int": "int32", "bool_": "bool", "int4": "qint4x2"},
+)
 
-DTYPES: Final = {"numpy": _NUMPY_DTYPES, "torch": _TORCH_DTYPES}
+MINDSPORE_DEVICES: Final = {"cpu": "CPU", "cuda": "GPU", "ascend": "Ascend"}
+"""With MindSpore's own spelling of each."""
+
+PLACEMENTS: Final = Vocabulary(
+    names=(
+        *("replicate", "shard(0)"),
+        *(f"partial({kind})" for kind in ("sum", "avg", "max", "min", "product", "any", "all")),
+    ),
+    aliases={"replicated": "replicate", "replicate()": "replicate", "partial": "partial(sum)"},
+    pattern=r"shard\((0|[1-9][0-9]?)\)",
+)
+
+DTYPES: Final = {
+    **{"numpy": _NUMPY_DTYPES, "torch": _TORCH_DTYPES},
+    **{"paddle": _PADDLE_DTYPES, "mindspore": _MINDSPORE_DTYPES},
+}
 """By the key of the array check. One that is absent takes any name."""
 
-DEVICES: Final = {"numpy": Vocabulary(("cpu",)), "torch": _TORCH_DEVICES}
+DEVICES: Final = {
+    "numpy": Vocabulary(("cpu",)),
+    "torch": _TORCH_DEVICES,
+    "paddle": Vocabulary(("cpu", "cuda", "xpu", "custom"), {"gpu": "cuda", "npu": "custom"}),
+    "mindspore": Vocabulary(tuple(MINDSPORE_DEVICES), {"gpu": "cuda", "npu": "ascend"}),
+}

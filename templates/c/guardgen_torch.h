@@ -23,14 +23,6 @@ typedef struct {
     };
 } gg_dimensions;
 
-/* Small enough to come back in a register. Unless it `is_dense`, the rest means nothing. */
-typedef struct {
-    bool is_dense; /* strided, not nested, not negated and not a wrapper */
-    bool has_data; /* dense, and with memory behind its elements */
-    bool is_conjugated, is_contiguous, requires_grad;
-    int8_t dtype, device, device_index;
-} gg_tensor;
-
 #ifdef __cplusplus
 extern "C" {
 #endif

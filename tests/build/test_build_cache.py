@@ -97,7 +97,7 @@ def test_the_key_follows_an_upgrade_of_torch_in_place(c_sources, tmp_path, monke
     for version, commit in [("2.13.0", "a"), ("2.13.0", "b"), ("2.14.0", "b")]:
         (torch / "version.py").write_text(f"__version__ = {version!r}\ngit_version = {commit!r}")
         recipe = recipe_for(sources)
-        keys |= {recipe.key(), recipe.shared.key()}
+        keys |= {recipe.key(), recipe.shared["guardgen_torch.o"].key()}
     assert len(keys) == 6
 
 

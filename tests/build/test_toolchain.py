@@ -53,7 +53,7 @@ def test_unloadable_extension(c_sources):
 def test_output_is_reproducible_and_marked(c_sources):
     sources = c_sources(1)
     binary = compile_extension(sources)
-    assert binary == recipe_for(sources).run(None)
+    assert binary == recipe_for(sources).run({})
     assert mark_of(sources).encode() in binary
 
 

@@ -25,6 +25,8 @@ frames:
       y:
         isinstance: (int, os.PathLike)
         torch: {device: "cuda:0", contiguous: true, requires_grad: false, shape: [2 * rows]}
+      y.a: {paddle: {mesh: [[0, 1], [2, 3]], placements: [shard(1), partial(sum)], dtype: bool}}
+      y.b: {mindspore: {allocated: false, dtype: [float16, qint4x2]}}
       n: *small
     distinct: [x, y]
     entries:

@@ -47,6 +47,8 @@ _VALUES = {
     ops.SIZE: "{0}.shape[{data.place}]",
     ops.STRIDE: "{0}.strides[{data.place}]",
     ops.ITEMSIZE: "{0}.itemsize",
+    ops.STORED: "{0}.{data}",
+    ops.ASK: "{data}({0})",
 }
 # Each test, and its opposite.
 _TESTS = {
@@ -62,12 +64,18 @@ _TESTS = {
     ops.IS_ABSENT: ("{0} is absent", "{0} is present"),
     ops.IS_ARRAY: ("{0} is a {data} array of any class", "{0} is no {data} array"),
     ops.DENSE: ("{0} is dense", "{0} is not dense"),
+    ops.STRIDED: ("{0} is dense", "{0} is not dense"),
+    ops.ALLOCATED: ("{0} is allocated", "{0} is unallocated"),
     ops.CONJUGATED: ("{0} is a conjugated view", "{0} is no conjugated view"),
     ops.CONTIGUOUS: ("{0} is contiguous", "{0} is not contiguous"),
     ops.REQUIRES_GRAD: ("{0} requires grad", "{0} does not require grad"),
     ops.READ: ("{0} can be read", "{0} cannot be read"),
 }
-_TYPES = {"NoneType": "None", "numpy": "a numpy array", "torch": "a torch tensor"}
+_TYPES = {
+    "NoneType": "None",
+    "numpy": "a numpy array",
+    **{name: f"a {name} tensor" for name in ("torch", "paddle", "mindspore")},
+}
 _TRANSPARENT = (ops.EXACT, ops.PLAIN, ops.PRESENT, ops.INDEX)
 _JUNCTIONS = {ops.ALL: " and ", ops.BOTH: " and ", ops.ANY: " or ", ops.EITHER: " or "}
 _BRACKETS = {"tuple": "({})", "list": "[{}]", "set": "{{{}}}", "slice": "slice({})"}

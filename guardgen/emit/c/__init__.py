@@ -42,6 +42,7 @@ _PREFIXES = {ir.Role.FRAME: "check_", ir.Role.EACH: "each_", ir.Role.SUBTREE: "s
 _SHARED_FILES = {
     "numpy": ("guardgen_numpy.h",),
     "torch": ("guardgen_torch.h", "guardgen_torch.cpp"),
+    "paddle": ("guardgen_paddle.h", "guardgen_paddle.cpp"),
 }
 
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from guardgen.emit.namespace import Namespace
 from guardgen.names import Names
+from guardgen.plan.graph import Member
 from guardgen.spec.checks import Operand
 from guardgen.spec.expression import Expression
 
@@ -33,6 +34,13 @@ class Constants:
 
     def global_name(self, name: str) -> str:
         return self.add("value", self._namespace.global_name(name), name)
+
+    def member(self, member: Member) -> str:
+        return self.add("value", self._namespace.member(*member[:2]), f"{member.library} {member}")
+
+    def array_types(self, library: str) -> list[str]:
+        types = self._namespace.array_types(library)
+        return [self.add("value", text, f"{library} {name}") for name, text in types]
 
     def helper(self, name: str) -> str:
         return self.add("value", self._namespace.helper(name), f"py {name}")

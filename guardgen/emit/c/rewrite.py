@@ -5,11 +5,15 @@ from guardgen.plan import ops
 from guardgen.plan.graph import Case, Switch
 from guardgen.plan.terms import Kind, Op, Term
 
-TENSOR = Op("tensor", Kind.TENSOR, named=True)
+TENSOR = Op("tensor", Kind.TENSOR, named=True)  # the library
 IN_SET = Op("in_set", Kind.BOOL)  # a str or bytes, and a literal set of them
 
 _MOST_TEXTS_IN_TURN = 4
-_TRAITS = (ops.DTYPE, ops.DEVICE, ops.DEVICE_INDEX, ops.REQUIRES_GRAD, ops.CONTIGUOUS)
+_SHARED_TRAITS = (ops.DTYPE, ops.DEVICE, ops.DEVICE_INDEX, ops.REQUIRES_GRAD)
+_TRAITS: dict[str | None, tuple[Op, ...]] = {
+    "torch": (*_SHARED_TRAITS, ops.DENSE, ops.CONJUGATED, ops.CONTIGUOUS),
+    "paddle": (*_SHARED_TRAITS, ops.STRIDED, ops.ALLOCATED),
+}
 
 
 def is_text(subject: Term) -> bool:
@@ -21,8 +25,8 @@ class CRewriter(Rewriter):
     def rule(self, term: Term) -> Term:
         if term.op is ops.PLAIN:  # C reads what is stored in any case
             return term.args[0]
-        if term.op in (ops.DENSE, ops.CONJUGATED) or (term.op in _TRAITS and term.data == "torch"):
-            return term.with_args([TENSOR(*term.args)])
+        if term.op in _TRAITS.get(library := ops.library_of(term), ()):
+            return term.with_args([TENSOR(*term.args, data=library)])
         if term.op is ops.AMONG and (subject := term.args[0]).kind is not Kind.BOOL:
             if is_text(subject) and len(term.data) > _MOST_TEXTS_IN_TURN:
                 return IN_SET(*subject.args, ops.boxed(frozenset(term.data)))

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from guardgen.lower.rewrite import Rewriter
 from guardgen.plan import ops
-from guardgen.plan.graph import Case, Step, Switch
+from guardgen.plan.graph import Case, Member, Step, Switch
 from guardgen.plan.terms import Kind, Op, Term
 
 SHAPE = Op("shape", Kind.OBJECT, raises=True, named=True)  # the library
@@ -26,6 +26,13 @@ _TENSOR_METHODS = {
     ops.DEVICE_INDEX: "get_device",
     STRIDES: "stride",
 }
+_PADDLE_METHODS = {
+    ops.ADDRESS: "data_ptr",
+    ops.ALLOCATED: "_is_dense_tensor_hold_allocation",
+    ops.CONTIGUOUS: "is_contiguous",
+    ops.STRIDED: "is_dense",
+}
+_PADDLE_HELPERS = {ops.DEVICE: "paddle_device", ops.DEVICE_INDEX: "paddle_device_index"}
 
 
 class PythonRewriter(Rewriter):
@@ -36,6 +43,8 @@ class PythonRewriter(Rewriter):
             return term.with_args([SHAPE(*term.args, data=term.data)])
         if term.op in _TENSOR_METHODS and term.data == "torch":
             return _method(term.args[0], _TENSOR_METHODS[term.op], term.kind)
+        if ops.library_of(term) == "paddle":
+            return _of_paddle(term)
         if term.op is ops.DENSE:
             return _is_dense(term.args[0], meta=term.data)
         if term.op is ops.SAME and type(number := term.args[1].data) is float:
@@ -78,6 +87,18 @@ class PythonRewriter(Rewriter):
 def _method(tensor: Term, name: str, kind: Kind) -> Term:
     op = TENSOR_STRIDES if kind is Kind.OBJECT else TENSOR_METHOD
     return op(tensor, data=(name, tensor.op is ops.PLAIN), kind=kind)
+
+
+def _of_paddle(term: Term) -> Term:
+    if term.op in _PADDLE_METHODS:
+        method = Member("paddle", f"Tensor.{_PADDLE_METHODS[term.op]}", is_method=True)
+        return ops.STORED(*term.args, data=method, kind=term.kind)
+    if term.op in _PADDLE_HELPERS:
+        return ops.ASK(*term.args, data=_PADDLE_HELPERS[term.op], kind=term.kind)
+    if term.op is ops.REQUIRES_GRAD:
+        getter = Member("paddle", "Tensor.stop_gradient")
+        return ops.NOT(ops.STORED(*term.args, data=getter, kind=Kind.BOOL))
+    return term
 
 
 def _is_dense(tensor: Term, *, meta: bool) -> Term:

@@ -12,6 +12,8 @@ from guardgen.spec.arrays import (
     Device,
     DispatchKeys,
     Dtype,
+    Mesh,
+    Placements,
     Strides,
 )
 from guardgen.spec.checks import (
@@ -35,7 +37,13 @@ from guardgen.spec.checks import (
 from guardgen.spec.model import NODE_KEYS
 from guardgen.spec.read.data import read_data, read_data_list
 from guardgen.spec.read.expressions import read_path
-from guardgen.spec.read.fields import read_device, read_dtypes, read_positive
+from guardgen.spec.read.fields import (
+    read_device,
+    read_dtypes,
+    read_mesh,
+    read_placements,
+    read_positive,
+)
 from guardgen.spec.read.objects import read_class, read_object
 from guardgen.spec.read.reader import (
     Refusal,
@@ -59,8 +67,6 @@ _KINDS: Final[dict[Library, dict[str, type[Check]]]] = {
     None: {kind.key: kind for kind in (*CHECKS, *ARRAY_CHECKS)},
     **{library: {kind.key: kind for kind in library.allowed} for library in ARRAY_CHECKS},
 }
-_FIELDS = {kind.key for library in ARRAY_CHECKS for kind in library.allowed}
-_UNSUPPORTED = ("paddle", "mindspore", "mesh", "placements")
 _SYNONYMS = {"eq": "equals", "==": "equals", "value": "equals", "length": "len", "one_of": "in"}
 
 
@@ -130,6 +136,10 @@ def _arguments(
     if kind is DispatchKeys:
         hint = "write the value of `torch._C._dispatch_keys(tensor).raw_repr()`"
         return (read_positive(value, scope, hint),)
+    if kind is Mesh:
+        return (read_mesh(value, scope),)
+    if kind is Placements:
+        return (read_placements(value, scope),)
     assert issubclass(kind, NamesCheck), kind
     return (scope.reader.each(_attribute, one_or_more(value, "attribute names")),)
 
@@ -148,17 +158,18 @@ def _attribute(value: Value) -> str:
 
 
 def _unknown(key: str, library: Library) -> Refusal:
-    if key in _UNSUPPORTED:
-        return Refusal(f"`{key}` is not supported")
+    having = " or ".join(f"`{array.key}`" for array in ARRAY_CHECKS if key in _KINDS[array])
     known = _KINDS[library]
     if library:
-        hint = suggest(key, known)
+        hint = f"it is a field of {having}" if having else suggest(key, known)
+        if key == "stop_gradient":
+            hint = "write `requires_grad`, which is its opposite"
         if key in _KINDS[None] or key.startswith((".", "[")):
             hint = f"put it beside `{library.key}`, not inside"
         return Refusal(f"`{library.key}` has no field {quote(key)}", hint)
     hint = suggest(_SYNONYMS.get(key, key), known)
-    if key in _FIELDS:
-        hint = "it is a field of `numpy`, `torch` or `array`: put it inside one"
+    if having:
+        hint = f"it is a field of {having}: put it inside one"
     elif key in NODE_KEYS[1:]:
         hint = "it belongs to the node, beside `guards`: check the indentation"
     elif key.isidentifier() and not closest(_SYNONYMS.get(key, key), known):

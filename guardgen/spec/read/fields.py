@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import re
+from typing import Any
 
 from guardgen.spec.read.expressions import read_unresolved
 from guardgen.spec.read.reader import Refusal, mismatch, one_or_more, quote, suggest, text_of
 from guardgen.spec.read.scope import Scope
-from guardgen.spec.read.values import Value
-from guardgen.spec.vocabulary import DEVICES, DTYPES, Vocabulary
+from guardgen.spec.read.values import Sequence, Value
+from guardgen.spec.vocabulary import DEVICES, DTYPES, PLACEMENTS, Vocabulary
 
 _DEVICE = re.compile(r"([^\W\d]+)(?::([0-9]{1,3}))?")
+_MOST_MESH_AXES = 16
 
 
 def read_dtypes(value: Value, scope: Scope, library: str) -> tuple[str, ...]:
@@ -54,6 +56,44 @@ def read_positive(value: Value, scope: Scope, hint: str) -> int:
     if type(number) is not int or not 0 < number < 2**63:
         raise mismatch(value, expected, hint)
     return number
+
+
+def read_mesh(value: Value, scope: Scope) -> tuple[Any, ...]:
+    hint = "list the ranks in the mesh's shape, as in [0, 1] or [[0, 1], [2, 3]]"
+    if not isinstance(value, Sequence):
+        raise mismatch(value, "a list of ranks", hint)
+    seen: set[int] = set()
+
+    def read(part: Value, depth: int) -> tuple[Any, tuple[int, ...]]:
+        """The ranks, and their shape."""
+        if not isinstance(part, Sequence) or depth == _MOST_MESH_AXES:
+            rank = read_unresolved(part, scope, "a rank")[0].literal
+            if type(rank) is not int or rank < 0 or rank in seen:
+                raise mismatch(part, "a rank that the mesh does not have yet", hint)
+            seen.add(rank)
+            return rank, ()
+        rows = [read(item, depth + 1) for item in part.items]
+        if len({shape for _, shape in rows}) != 1:
+            raise Refusal("a mesh has rows of one length, and at least one rank", hint)
+        return tuple(ranks for ranks, _ in rows), (len(rows), *rows[0][1])
+
+    return tuple(read(value, 0)[0])
+
+
+def read_placements(value: Value, scope: Scope) -> tuple[str, ...]:
+    items = one_or_more(value, "placements")
+    if not items:
+        raise Refusal(
+            "a mesh has at least one axis", "write a placement for each, as in [shard(0)]"
+        )
+    return scope.reader.each(_placement, items)
+
+
+def _placement(value: Value) -> str:
+    name = text_of(value, "a placement", "write `replicate`, `shard(0)` or `partial(sum)`")
+    if name not in PLACEMENTS:
+        raise Refusal(f"{quote(name)} is not a placement", _spelling(name.lower(), PLACEMENTS))
+    return name
 
 
 def _spelling(name: str, vocabulary: Vocabulary) -> str:

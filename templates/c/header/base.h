@@ -39,7 +39,16 @@ enum {
     GG_COMPLEX64 = 9, GG_COMPLEX128, GG_BOOL, GG_BFLOAT16 = 15,
     GG_FLOAT8_E5M2 = 23, GG_FLOAT8_E4M3FN, GG_UINT16 = 27, GG_UINT32, GG_UINT64,
 };
-enum { GG_CPU, GG_CUDA, GG_XPU = 12, GG_MPS, GG_META };
+enum { GG_OTHER_DEVICE = -1, GG_CPU, GG_CUDA, GG_XPU = 12, GG_MPS, GG_META, GG_CUSTOM = 20 };
+
+/* A tensor's traits, small enough to come back in a register.
+   Unless it `is_dense`, the rest means nothing. */
+typedef struct {
+    bool is_dense; /* strided, not nested, not negated and not a wrapper */
+    bool has_data; /* dense, and with memory behind its elements */
+    bool is_conjugated, is_contiguous, requires_grad;
+    int8_t dtype, device, device_index;
+} gg_tensor;
 
 /* The `self` of a frame's function, or of a dispatcher. */
 typedef struct {

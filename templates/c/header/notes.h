@@ -119,9 +119,12 @@ gg_note_word(gg_context *cx, const char *at)
 #define GG_WORD_OF(field) ((const char *)&(field) + sizeof(field) - sizeof(uint64_t))
 #define GG_NOTE(cx, field) (GG_WITNESSES && (cx) ? gg_note_word(cx, GG_WORD_OF(field)) : (void)0)
 
+/* One witness has tensors of one library. */
 GG_INLINE void
 gg_note_trait(gg_context *cx, const void *object, gg_traits_reader read)
 {
+    if (cx->notes && cx->notes->read_traits && cx->notes->read_traits != read)
+        gg_spoil(cx);
     if (gg_set_mark(cx, object, GG_LISTED, 0)) {
         cx->notes->read_traits = read;
         gg_append(cx, &cx->notes->traits, object, read(object));

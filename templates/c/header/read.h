@@ -240,6 +240,15 @@ gg_call(PyObject *function, PyObject **args, size_t count, PyObject *keywords)
     return PyObject_Vectorcall(function, args, count - (keywords ? PyTuple_GET_SIZE(keywords) : 0), keywords);
 }
 
+/* What a getter that is written in C gives for the object. */
+GG_INLINE PyObject *gg_get(PyObject *getter, PyObject *object) { return Py_TYPE(getter)->tp_descr_get(getter, object, NULL); }
+
+GG_INLINE bool
+gg_type_is_either(PyObject *value, PyObject *one, PyObject *other)
+{
+    return Py_IS_TYPE(value, (PyTypeObject *)one) || Py_IS_TYPE(value, (PyTypeObject *)other);
+}
+
 /* The last dotted part of `str(dtype)`. */
 GG_APART PyObject *
 gg_dtype_name(PyObject *dtype)

@@ -34,6 +34,7 @@ typedef struct {
     gg_check check;
     const PyObject *subject; /* only ever compared */
     gg_probe *probes;        /* words, then traits, then restless dicts */
+    gg_traits_reader read_traits;
     uint32_t words, traits, count;
     uint32_t hits;
     uint16_t wait, failures;
@@ -42,7 +43,6 @@ typedef struct {
 
 typedef struct gg_witnesses {
     size_t mask, probes, most_probes;
-    gg_traits_reader read_traits;
     gg_witness places[];
 } gg_witnesses;
 
@@ -115,7 +115,7 @@ gg_admit(gg_context *cx, gg_check check, const PyObject *subject)
 
 /* In order, since each word may be what proves that the next can be read. */
 GG_INLINE bool
-gg_is_unchanged(const gg_witnesses *table, const gg_witness *witness)
+gg_is_unchanged(const gg_witness *witness)
 {
     const gg_probe *probe = witness->probes, *end = probe + witness->words;
     _Pragma("GCC unroll 8")
@@ -123,7 +123,7 @@ gg_is_unchanged(const gg_witnesses *table, const gg_witness *witness)
         if (GG_UNLIKELY(gg_word_at(probe->at) != probe->word))
             return false;
     for (end += witness->traits; probe < end; probe++)
-        if (GG_UNLIKELY(table->read_traits(probe->at) != probe->word))
+        if (GG_UNLIKELY(witness->read_traits(probe->at) != probe->word))
             return false;
     return true;
 }
@@ -154,11 +154,10 @@ gg_keep(gg_witnesses *table, gg_witness *witness, const gg_notes *notes)
             witness->probes[witness->count++] = parts[part]->items[i];
     witness->words = notes->words.count;
     witness->traits = notes->traits.count;
+    witness->read_traits = notes->read_traits;
     witness->hits = 1;
     witness->is_current = true;
     table->probes += count;
-    if (notes->read_traits)
-        table->read_traits = notes->read_traits;
 }
 
 GG_COLD int
@@ -198,7 +197,7 @@ gg_witnessed(gg_context *cx, gg_check check, PyObject *subject)
         witness->wait--;
         return gg_subtree(cx, check, subject);
     }
-    if (witness && gg_is_unchanged(cx->state->witnesses, witness)) {
+    if (witness && gg_is_unchanged(witness)) {
         witness->hits += witness->hits < UINT16_MAX;
         return 1;
     }
