@@ -3,13 +3,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --editable
 
-.PHONY: demo test lint generate fresh bench clean
+.PHONY: demo test test-paddle test-mindspore lint generate fresh bench clean
 
 demo: .venv/numpy.installed  ## Build the starter with both back ends and try it
 	$(BIN)/python examples/demo.py
 
 test: .venv/dev.installed  ## Run the tests
 	$(BIN)/python -m pytest -q -n auto
+
+test-paddle test-mindspore: test-%: .venv-%/installed  ## Test against that framework
+	.venv-$*/bin/python -m pytest -q tests/frameworks/$*
 
 lint: .venv/dev.installed  ## ruff on everything, mypy on the source
 	$(BIN)/ruff check .
@@ -35,4 +38,9 @@ clean:
 
 .venv/%.installed: pyproject.toml | .venv/pyvenv.cfg
 	$(INSTALL) ".[$*]"
+	@touch $@
+
+.venv-%/installed: pyproject.toml
+	$(PYTHON) -m venv .venv-$*
+	.venv-$*/bin/python -m pip install --quiet --no-compile --editable ".[test-$*]"
 	@touch $@
