@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from guardgen.build.formatting import formatted
 from guardgen.build.stamp import State, stamped, state_of
 from guardgen.build.toolchain import MARK, mark_of
 from guardgen.emit.sources import Sources
@@ -24,12 +25,8 @@ class Change:
         """The text to write."""
         if self.source is None:
             return None
-        if self.path.suffix not in (".py", ".pyi"):
-            return stamped(self.source, self.source)
-        import black  # slow to import, and a check does without
-
-        mode = black.Mode(is_pyi=self.path.suffix == ".pyi")
-        return stamped(self.source, black.format_str(self.source, mode=mode))
+        is_python = self.path.suffix in (".py", ".pyi")
+        return stamped(self.source, formatted(self.source, self.path) if is_python else self.source)
 
     def __str__(self) -> str:
         is_left_over = self.state is State.STALE and self.source is None

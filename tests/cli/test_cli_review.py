@@ -60,3 +60,17 @@ def test_code_built_in_process_shows_in_tracebacks():
         guardgen.compile(spec).f(interrupt)
     (frame,) = [frame for frame in traceback.extract_tb(caught.tb) if frame.name == "f"]
     assert "x()" in frame.line
+
+
+@pytest.mark.parametrize("depth", [68, 98])
+def test_what_is_too_deep_for_python_is_refused(cli, depth):
+    """Every step of this source is read after a short circuit, remembered, and may be absent."""
+    guards = {"x" + ".a" * steps: {"no_attr": "b"} for steps in range(depth)}
+    entries = [{"where": f"x is None or x{'.a' * depth}"}, {"guards": guards}]
+    entries.append({"guards": {"x": {"no_attr": "a"}}})
+    frame = {"signature": "(x)", "entries": entries}
+    Path("g.yaml").write_text(json.dumps({"frames": {"f": frame}}))
+    status, _, err = cli("build g.yaml")
+    assert status == 2
+    assert "nested too deeply for Python" in err
+    assert not Path("generated").exists()
