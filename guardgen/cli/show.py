@@ -9,9 +9,12 @@ examples:
 """
 
 import argparse
+import sys
 
 from guardgen.cli.options import add_spec_argument, frame_named
 from guardgen.cli.terminal import Status, say
+
+_ASCII_LINES = str.maketrans("│├└─", "||`-")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -33,5 +36,7 @@ def run(args: argparse.Namespace) -> Status:
     spec = load(args.spec)
     frames = [frame_named(spec, name) for name in args.frames] or spec.frames
     draw = getattr(drawings, args.format)
-    say("\n".join(draw([boxes(spec, frame) for frame in frames])))
+    drawing = "\n".join(draw([boxes(spec, frame) for frame in frames]))
+    is_unicode = (sys.stdout.encoding or "utf-8").lower().startswith("utf")
+    say(drawing if is_unicode else drawing.translate(_ASCII_LINES))
     return Status.DONE

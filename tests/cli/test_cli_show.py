@@ -111,6 +111,12 @@ def test_a_name_cannot_steer_the_terminal(show):
     assert show({"name": NAME}) == f"f(x, y)\n  => entry 0 ({SHOWN})\n"
 
 
+def test_a_terminal_without_unicode(python, monkeypatch):
+    Path("f.yaml").write_text(SPEC)
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    assert "\n  |  `- case 5\n" in python("-m", "guardgen", "show", "f.yaml").out
+
+
 def test_graphviz(show):
     out = show({"entries": [{"name": NAME, "where": "x"}, {}]}, "--format dot")
     string = r'"((?:[^"\\]|\\.)*)\\l"'
