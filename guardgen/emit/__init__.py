@@ -5,6 +5,7 @@ from importlib import import_module
 from guardgen.collector import collector_paused
 from guardgen.emit.namespace import Namespace
 from guardgen.emit.sources import Sources
+from guardgen.errors import BuildError
 from guardgen.plan.terms import interning
 from guardgen.spec.model import Spec
 
@@ -20,6 +21,9 @@ def render(namespace: Namespace, module: str, backend: str, origin: str) -> Sour
     if backend not in BACKENDS:
         raise ValueError(f"backend must be one of {BACKENDS}, not {backend!r}")
     emit = import_module(f"{__name__}.{backend}").generate
-    with collector_paused(), interning():
-        files = emit(namespace, module, origin)
+    try:
+        with collector_paused(), interning():
+            files = emit(namespace, module, origin)
+    except RecursionError:
+        raise BuildError(f"{origin} is nested too deeply for Python's stack") from None
     return Sources(module, files, namespace.spec.libraries)
