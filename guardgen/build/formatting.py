@@ -8,8 +8,9 @@ from guardgen.errors import BuildError
 
 def formatted(source: str, path: Path) -> str:
     import black  # slow to import, and a check does without
+    from black.mode import TargetVersion
 
-    mode = black.Mode({black.TargetVersion.PY310}, is_pyi=path.suffix == ".pyi")
+    mode = black.Mode({TargetVersion.PY310}, is_pyi=path.suffix == ".pyi")
     try:
         return black.format_str(source, mode=mode)
     except RecursionError:  # black gives up on a deep expression before Python does

@@ -124,7 +124,7 @@ def torch_recipe(name: str, source: str) -> Recipe:
     headers = [python_headers(), torch]
     module = _compile(name, {name: source}, Compiler.for_cpp(), headers, [*_CPP, *flags])
     link = [*_LINK, *flags, "module.o", *words_of("LDFLAGS"), *torch.link_flags, "-ltorch_cpu"]
-    return Recipe(module, None, Step(f"link {name}", module.compiler, link), torch.run_path_flags)
+    return Recipe(module, {}, Step(f"link {name}", module.compiler, link), torch.run_path_flags)
 
 
 def _compile(
