@@ -3,7 +3,7 @@ import sys
 
 from benchmarks.timing import duration
 
-GROUPS = ("tensors", "launcher", "python", "building", "command_line")
+GROUPS = ("tensors", "launcher", "specialize", "python", "building", "command_line")
 
 for group in sys.argv[1:] or GROUPS:
     module = importlib.import_module(f"benchmarks.{group}")

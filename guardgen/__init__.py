@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from guardgen.errors import UnreachableEntryWarning as UnreachableEntryWarning
     from guardgen.evaluate.explanation import explain as explain
     from guardgen.hosts import accelerate as accelerate
+    from guardgen.jit import capture as capture
+    from guardgen.jit import specialize as specialize
     from guardgen.live import compile as compile
     from guardgen.spec.load import load as load
     from guardgen.spec.load import loads as loads
@@ -23,10 +25,12 @@ _HOMES = {
     "SpecError": "errors",
     "UnreachableEntryWarning": "errors",
     "accelerate": "hosts",
+    "capture": "jit",
     "compile": "live",
     "explain": "evaluate.explanation",
     "load": "spec.load",
     "loads": "spec.load",
+    "specialize": "jit",
 }
 __all__ = list(_HOMES)
 

@@ -13,11 +13,18 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from guardgen.cli import build, diff, explain, schema, show
+from guardgen.cli import build, diff, explain, profile, schema, show
 from guardgen.cli.terminal import CommandError, Status, report, show_warning
 from guardgen.errors import BuildError, SpecError, UnreachableEntryWarning
 
-COMMANDS = {"build": build, "diff": diff, "explain": explain, "show": show, "schema": schema}
+COMMANDS = {
+    "build": build,
+    "diff": diff,
+    "explain": explain,
+    "profile": profile,
+    "show": show,
+    "schema": schema,
+}
 
 _EPILOG = """\
 Run `guardgen COMMAND --help` for a command's options.

@@ -2,23 +2,31 @@
 
 from guardgen.jit import rules as rules
 from guardgen.jit.builder import Builder
-from guardgen.jit.capturing import capture, deduce
+from guardgen.jit.cache import Cache, Recompile
+from guardgen.jit.capturing import capture
 from guardgen.jit.deduction import UnguardableError
 from guardgen.jit.guardset import GuardSet
 from guardgen.jit.policy import Options
 from guardgen.jit.registry import register
 from guardgen.jit.rules.objects import guard_attributes, guard_instance
+from guardgen.jit.shapes import Shapes
+from guardgen.jit.specializing import specialize
+from guardgen.jit.statistics import Statistics
 from guardgen.jit.trace import Trace
 
 __all__ = [
     "Builder",
+    "Cache",
     "GuardSet",
     "Options",
+    "Recompile",
+    "Shapes",
+    "Statistics",
     "Trace",
     "UnguardableError",
     "capture",
-    "deduce",
     "guard_attributes",
     "guard_instance",
     "register",
+    "specialize",
 ]

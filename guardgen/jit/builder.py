@@ -6,6 +6,7 @@ import ast
 import builtins
 import inspect
 import keyword
+import re
 import sys
 from collections.abc import Callable, Mapping
 from types import FunctionType
@@ -35,7 +36,8 @@ class _Checkpoint(NamedTuple):
 class Builder:
     """The guards for one call of a function. Equal guards are stored once.
 
-    `arguments` has a trace for each parameter: the locals of the frame as it starts.
+    `arguments` has a trace for each parameter: the locals of the frame as it starts. The builder
+    keeps what it has seen alive until the end of its `with` block.
     """
 
     def __init__(
@@ -145,6 +147,17 @@ class Builder:
         for clause in callee.clauses:
             self.add(substituted(clause, sources))
 
+    def guard_call(self) -> None:
+        """Deduce guards for the arguments, the function, and all that they lead to."""
+        for trace in self.arguments.values():
+            trace.guard()
+        self.function().guard()
+        if self.options.also:
+            self.options.also(self)
+        for path in sorted(self.options.marked):
+            if (root := re.split(r"[.\[]", path)[0]) not in self.deduction.paths_met:
+                raise ValueError(f"`{path}` is marked, but the call reads nothing named {root!r}")
+
     def checkpoint(self) -> None:
         """Start a speculation, which `rollback` or `commit` ends. They nest."""
         self._checkpoints.append(_Checkpoint(len(self._clauses), self.deduction.mark()))
@@ -164,6 +177,14 @@ class Builder:
         """The guards so far, without the constant and the redundant ones."""
         clauses = simplified([*self._clauses, *self.deduction.separations()])
         return GuardSet(self._name, self._parameters, (), self._objects).with_clauses(clauses)
+
+    def __enter__(self) -> Builder:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        """Let go of every traced value now. Traces refer back to their builder, in cycles."""
+        vars(self.deduction).clear()
+        vars(self).clear()
 
     def add(self, clause: Clause) -> None:
         self._clauses[clause] = None

@@ -1,12 +1,9 @@
-"""All the guards for one call."""
+"""All the guards for one call, as a spec."""
 
-import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 from guardgen.jit.builder import Builder
-from guardgen.jit.externs import Externs
-from guardgen.jit.policy import Options
 from guardgen.spec.model import Spec
 
 
@@ -15,26 +12,7 @@ def capture(fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> tuple[Spec,
 
     The spec has one frame, named after the function, with one entry. `fn` is not called.
     """
-    guards = deduce(fn, args, kwargs).finish()
-    return guards.spec, guards.externs
-
-
-def deduce(
-    fn: Callable[..., Any],
-    args: tuple[Any, ...] = (),
-    kwargs: Mapping[str, Any] | None = None,
-    options: Options | None = None,
-    pool: Externs | None = None,
-) -> Builder:
-    """A builder that has guarded the arguments, the function, and all that they lead to."""
-    builder = Builder(fn, args, kwargs, options, pool)
-    for trace in builder.arguments.values():
-        trace.guard()
-    builder.function().guard()
-    if builder.options.also:
-        builder.options.also(builder)
-    for path in sorted(builder.options.marked):
-        root = re.split(r"[.\[]", path)[0]
-        if root not in builder.deduction.paths_met:
-            raise ValueError(f"`{path}` is marked, but no parameter, global or cell is {root!r}")
-    return builder
+    with Builder(fn, args, kwargs) as builder:
+        builder.guard_call()
+        guards = builder.finish()
+        return guards.spec, guards.externs

@@ -119,10 +119,12 @@ class Deduction:
     def is_pinned(self, trace: Trace) -> bool:
         return id(trace.value) in self._pinned
 
-    def source_of(self, value: Any) -> Expression | None:
-        """The source under which a mutable object's state is guarded."""
-        first = self._first.get(id(value))
-        return first.source if first else None
+    def has_visited(self, value: Any) -> bool:
+        return id(value) in self._first
+
+    def sources(self) -> dict[int, Expression]:
+        """By its id, the source under which each mutable object's state is guarded."""
+        return {key: trace.source for key, trace in self._first.items()}
 
     def separations(self) -> Iterator[Clause]:
         """What keeps different objects different. Only those of one type could become the same."""

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, MethodWrapperType
 from typing import NamedTuple
 
+from guardgen.jit.forwarder import is_forwarder
 from guardgen.jit.policy import ENVIRONMENT
 from guardgen.jit.registry import register
 from guardgen.jit.rules.objects import guard_attributes, guard_instance, guard_wrapper
@@ -161,7 +162,7 @@ def guard_builtin(trace: Trace) -> None:
 
 @register(functools.partial)
 def guard_partial(trace: Trace) -> None:
-    if "__wrapped__" in vars(trace.value) and "cache" in vars(trace.value):  # from `specialize`
+    if is_forwarder(trace.value):
         return guard_wrapper(trace)
     if guard_instance(trace, functools.partial):
         for name in ("func", "args", "keywords"):

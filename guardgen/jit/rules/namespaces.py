@@ -43,7 +43,10 @@ def guard_class(trace: Trace) -> None:
         guard_class_of(trace)
     namespace = trace.attr("__dict__")
     guard_keys(namespace)
-    trace.attr("__bases__").guard()
+    ancestry = trace.attr("__mro__")
+    ancestry.guard_length()
+    for place in range(1, len(ancestry.value) - 1):
+        ancestry.item(place).at(ancestry.value[place].__name__).guard()
     has_callers = any(not is_followed(trace, base.__module__) for base in _relatives(kind))
 
     def member(name: str) -> Trace:

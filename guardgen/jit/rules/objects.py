@@ -39,7 +39,7 @@ def guard_class_of(trace: Trace) -> None:
     """The type, and for a class of the user's own, what it defines."""
     trace.guard_type()
     kind = type(trace.value)
-    if is_followed(trace, kind.__module__) and not trace.builder.deduction.source_of(kind):
+    if is_followed(trace, kind.__module__) and not trace.builder.deduction.has_visited(kind):
         trace.type().at(kind.__name__).under(ENVIRONMENT).guard()
 
 
@@ -133,4 +133,5 @@ register(
     *("builtins.method_descriptor", "builtins.wrapper_descriptor", "builtins.getset_descriptor"),
     *("builtins.member_descriptor", "builtins.classmethod_descriptor", "_struct.Struct"),
     *("_collections._tuplegetter", "collections._tuplegetter", "_ctypes.CFuncPtr"),
+    "guardgen.jit.cache.Cache",
 )(Trace.guard_identity)

@@ -1,0 +1,254 @@
+"""The specialisations of one function: when to compile another, and which to let go."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import threading
+import weakref
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from guardgen.build import background
+from guardgen.evaluate.display import show
+from guardgen.evaluate.operands import Operands
+from guardgen.evaluate.wording import Reason
+from guardgen.jit.builder import Builder
+from guardgen.jit.clauses import Clause
+from guardgen.jit.entry import Entry
+from guardgen.jit.externs import Externs
+from guardgen.jit.forwarder import Forwarder
+from guardgen.jit.guardset import GuardSet, merged, prepared
+from guardgen.jit.policy import Options
+from guardgen.jit.relax import relaxed
+from guardgen.jit.reorder import reordered
+from guardgen.jit.router import Router, log
+from guardgen.jit.shapes import Shapes, widened
+from guardgen.jit.statistics import Profiler, Statistics
+
+_HISTORY = 64
+
+_caches: weakref.WeakSet[Cache] = weakref.WeakSet()
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The arguments of `specialize`."""
+
+    compiler: Callable[..., Any]
+    dynamic: Callable[..., Any] | None
+    options: Options
+    limit: int
+    hot: int
+    backend: str
+    unsafe_relax_after: int | None
+
+
+@dataclass(frozen=True)
+class Recompile:
+    """Why the compiler was called. It is only text, so it keeps nothing alive."""
+
+    number: int
+    cause: str
+    reason: Reason | None = None  # the guard that failed in the nearest entry, and what it saw
+
+    def __str__(self) -> str:
+        return f"#{self.number}: {self.cause}" + (f": {self.reason}" if self.reason else "")
+
+
+class Cache:
+    """What a specialised function has as its `cache`."""
+
+    def __init__(self, fn: Callable[..., Any], settings: Settings) -> None:
+        self.recompiles: deque[Recompile] = deque(maxlen=_HISTORY)
+        self.compiles = 0
+        self._fn, self._settings = fn, settings
+        self._pool = Externs()
+        self._compiling = threading.RLock()
+        self._numbers = itertools.count()
+        self._last_loss = "the first call"
+        self._evictions = 0
+        self._doubtful: set[Clause] = set()  # those that have told two calls apart
+        forwarder = Forwarder(fn)
+        self.function = forwarder.function
+        self.function.cache = self
+        hot = settings.unsafe_relax_after or settings.hot
+        self._router = Router(forwarder.point_at, self._miss, self._relax, settings.backend, hot)
+        _caches.add(self)
+
+    @property
+    def entries(self) -> tuple[GuardSet, ...]:
+        """The guards of each specialisation."""
+        return tuple(entry.guards for entry in self._router.entries)
+
+    @property
+    def backend(self) -> str:
+        """What the dispatcher is written in now: "python" or "c"."""
+        table = self._router.table
+        return table.backend if table else "python"
+
+    def wait(self, timeout: float | None = None) -> bool:
+        """Block until the builds in flight are in use. False if the time ran out first."""
+        return background.wait(timeout)
+
+    def warm(self, timeout: float | None = None) -> bool:
+        """Treat every entry as hot, and wait until the dispatcher has them all."""
+        for entry in self._router.entries:
+            entry.uses = self._router.hot
+        self._router.publish()
+        self._router.build_if_due()
+        return self.wait(timeout)
+
+    def clear(self) -> None:
+        self._drop(list(self._router.entries), "the cache was cleared")
+
+    @contextmanager
+    def profile(self) -> Iterator[Statistics]:
+        """Within this, each call is also evaluated guard by guard, and counted."""
+        statistics, router = Statistics(), self._router
+        profilers: dict[tuple[Entry, ...], Profiler] = {}
+
+        def detour(*args: Any, **kwargs: Any) -> Any:
+            entries = router.entries
+            if not entries:
+                return self._miss(*args, **kwargs)
+            if (profiler := profilers.get(entries)) is None:
+                spec, objects = merged({entry.name: entry.guards for entry in entries})
+                profiler = Profiler(spec.frames[0], Operands(spec, prepared(objects)), statistics)
+                profilers.clear()
+                profilers[entries] = profiler
+            if (place := profiler(*args, **kwargs)) is None:
+                return self._miss(*args, **kwargs)
+            return router.call(entries[place], *args, **kwargs)
+
+        if router.detour:
+            raise RuntimeError("this cache is being profiled already")
+        router.detour = detour
+        router.publish()
+        try:
+            yield statistics
+        finally:
+            router.detour = None
+            router.publish()
+
+    def reorder(self, statistics: Statistics) -> None:
+        """Regenerate the guards, with those that failed most at the front of each entry."""
+        with self._compiling:
+            old = self._router.entries
+            self._swap(list(old), [reordered(entry.guards, statistics) for entry in old])
+
+    def _miss(self, /, *args: Any, **kwargs: Any) -> Any:
+        with self._compiling:  # by now another thread may have compiled for this very call
+            entries = self._router.entries
+            found = next((e for e in entries if e.check(*args, **kwargs) is not None), None)
+            target = None if found else self._compile(args, kwargs)
+        if found:
+            return self._router.call(found, *args, **kwargs)
+        assert target is not None
+        return target(*args, **kwargs)
+
+    def _compile(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Callable[..., Any]:
+        """The guards are taken before the compiler runs, and must still hold after it."""
+        with Builder(self._fn, args, kwargs, self._settings.options, self._pool) as builder:
+            builder.guard_call()
+            guards, sources = builder.finish(), builder.deduction.sources()
+        stale = [e for e in self._router.entries if e.guards.parameters != guards.parameters]
+        if stale:
+            self._drop(stale, "the function's signature changed")
+        self._record(guards, args, kwargs)
+        old, wide = self._merge_for(guards)
+        target = None
+        if wide and self._settings.dynamic:
+            target = self._settings.dynamic(self._fn, Shapes(wide, sources), *args, **kwargs)
+        if wide and target is not None:
+            guards = wide
+        else:
+            old, target = [], self._settings.compiler(self._fn, *args, **kwargs)
+        if not callable(target):
+            raise TypeError(f"the compiler returned {show(target)}, which is not callable")
+        entry = self._entry(guards, target)
+        if entry.check(*args, **kwargs) is None:
+            self._last_loss = (
+                f"a guard stopped holding in the compiler: {entry.why_not(args, kwargs)}"
+            )
+        else:
+            self._router.replace(old or self._victims(), [entry])
+        return target  # type: ignore[no-any-return]
+
+    def _record(self, guards: GuardSet, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+        self.compiles += 1
+        recompile = Recompile(self.compiles, self._last_loss)
+        if entries := self._router.entries:
+            clauses = frozenset(guards.clauses)
+            nearest = min(reversed(entries), key=lambda entry: len(entry.clauses - clauses))
+            reason = nearest.why_not(args, kwargs)
+            recompile = Recompile(self.compiles, f"{nearest.name} missed", reason)
+            if self._settings.unsafe_relax_after:
+                self._doubtful |= nearest.clauses ^ clauses
+        self.recompiles.append(recompile)
+        log.debug("compiling %s %s", guards.name, recompile)
+
+    def _merge_for(self, guards: GuardSet) -> tuple[list[Entry], GuardSet | None]:
+        """The entry that differs from these guards only in shapes, and the guards for both."""
+        for entry in reversed(self._router.entries) if self._settings.dynamic else ():
+            if wide := widened(entry.guards, guards):
+                return [entry], wide
+        return [], None
+
+    def _victims(self) -> list[Entry]:
+        """What must go to make room for one more: the least used, and of those the oldest."""
+        entries, limit = self._router.entries, self._settings.limit
+        if len(entries) < limit:
+            return []
+        victim = min(entries, key=lambda entry: entry.uses)
+        self._evictions += 1
+        if self._evictions % limit == 0:
+            self._router.age()
+        return [victim]
+
+    def _relax(self, entry: Entry) -> None:
+        if self._settings.unsafe_relax_after and not entry.is_relaxed:
+            for new in self._swap([entry], [relaxed(entry.guards, self._doubtful)]):
+                new.is_relaxed = True
+
+    def _swap(self, old: list[Entry], guards: list[GuardSet]) -> list[Entry]:
+        """Give these entries' targets other guards."""
+        new = []
+        for entry, each in zip(old, guards, strict=True):
+            if (target := entry.target) is not None:
+                new.append(self._entry(each, target))
+                new[-1].uses, new[-1].is_relaxed = entry.uses, entry.is_relaxed
+        self._router.replace(old, new)
+        self._router.build_if_due()
+        return new
+
+    def _entry(self, guards: GuardSet, target: Callable[..., Any]) -> Entry:
+        entry = Entry(f"entry_{next(self._numbers)}", guards, target)
+        entry.watch(self._bury)
+        return entry
+
+    def _bury(self, entry: Entry, extern: str) -> None:
+        if entry.target is not None:
+            self._drop([entry], f"{entry.name} was dropped when `{extern}` died")
+
+    def _drop(self, entries: list[Entry], why: str) -> None:
+        self._last_loss = why
+        self._router.replace(entries, [])
+
+    def __len__(self) -> int:
+        return len(self._router.entries)
+
+    def __repr__(self) -> str:
+        return f"<cache of {show(self._fn)}: {len(self)} entries, {self.compiles} compiles>"
+
+
+def _unlock_in_child() -> None:
+    """The threads that held these locks do not exist after a fork."""
+    for cache in _caches:
+        cache._compiling, cache._router.lock = threading.RLock(), threading.RLock()
+
+
+os.register_at_fork(after_in_child=_unlock_in_child)

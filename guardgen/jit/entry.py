@@ -1,0 +1,41 @@
+"""One specialisation in a cache."""
+
+from __future__ import annotations
+
+import weakref
+from collections.abc import Callable
+from typing import Any
+
+from guardgen.evaluate.explanation import explain
+from guardgen.evaluate.wording import Reason
+from guardgen.jit.guardset import GuardSet
+
+
+class Entry:
+    """Compiled code, and the guards under which it may run."""
+
+    def __init__(self, name: str, guards: GuardSet, target: Callable[..., Any]) -> None:
+        self.name, self.guards = name, guards
+        self.target: Callable[..., Any] | None = target  # None once the entry is dropped
+        self.check: Callable[..., int | None] = guards.compile()
+        self.clauses = frozenset(guards.clauses)
+        self.uses = 0  # of late, and only until it is hot
+        self.is_relaxed = False
+        self._watches: list[weakref.ref[Any]] = []
+
+    def watch(self, on_death: Callable[[Entry, str], object]) -> None:
+        """Have `on_death` called with this entry and an extern's name when that object dies."""
+        entry, method = weakref.ref(self), weakref.WeakMethod(on_death)
+
+        def callback(name: str) -> Callable[[object], object]:
+            return lambda _: (e := entry()) and (m := method()) and m(e, name)
+
+        for name, extern in self.guards.objects.items():
+            if type(extern.get) is weakref.ref and (value := extern.get()) is not None:
+                self._watches.append(weakref.ref(value, callback(name)))
+
+    def why_not(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Reason | None:
+        return next(iter(explain(self.check, *args, **kwargs).reasons), None)
+
+    def __repr__(self) -> str:
+        return f"<entry {self.name}: {len(self.guards.clauses)} guards>"
