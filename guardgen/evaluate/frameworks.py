@@ -35,18 +35,18 @@ class PaddleTensor(NamedTuple):
     def is_allocated(self) -> bool:
         return bool(self.read("_is_dense_tensor_hold_allocation"))
 
-    def field(self, field: Check) -> Any:
-        match field:
-            case arrays.Dtype():
+    def field(self, key: str) -> Any:
+        match key:
+            case "dtype":
                 return str(self.read("dtype")).rpartition(".")[2]
-            case arrays.RequiresGrad():
+            case "requires_grad":
                 return not self.read("stop_gradient")
-            case arrays.Device():
+            case "device":
                 kind = paddle_device(self.tensor)
                 index = None if kind == "cpu" else paddle_device_index(self.tensor)
                 return arrays.Device(kind, index)
         names = {"contiguous": "is_contiguous", "aligned": "data_ptr"}
-        return self.read(names.get(field.key, field.key))
+        return self.read(names.get(key, key))
 
 
 class MindSporeTensor(NamedTuple):
@@ -71,17 +71,17 @@ class MindSporeTensor(NamedTuple):
     def is_allocated(self) -> bool:
         return self.read("init") is None
 
-    def field(self, field: Check) -> Any:
-        match field:
-            case arrays.Dtype():
+    def field(self, key: str) -> Any:
+        match key:
+            case "dtype":
                 name = repr(self.read("_dtype")).rpartition(".")[2]
                 return {"int4": "qint4x2", "string_": "string"}.get(name, name)
-            case arrays.Device():
+            case "device":
                 theirs, _, index = self.read("device").partition(":")
                 kind = next((k for k, name in MINDSPORE_DEVICES.items() if name == theirs), theirs)
                 return arrays.Device(kind, int(index) if index else None)
         names = {"strides": "stride", "contiguous": "is_contiguous", "aligned": "_data_ptr"}
-        return self.read(names.get(field.key, f"_{field.key}"))
+        return self.read(names.get(key, f"_{key}"))
 
 
 def _stored(base: type, tensor: Any, name: str) -> Any:
@@ -106,7 +106,7 @@ def check_stored(
 ) -> None:
     if isinstance(field, arrays.Allocated):
         return  # as `stored_tensor` has seen to
-    actual = tensor.field(field)
+    actual = tensor.field(field.key)
     match field:
         case arrays.Dtype(names):
             claim.require(actual in names, actual)
