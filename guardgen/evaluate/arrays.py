@@ -112,6 +112,8 @@ def _check_numpy(scope: Scope, claim: Claim, array: Any, field: Check) -> None:
             match_sizes(scope, claim, field, array.strides, elements)
         case arrays.Contiguous(expected):
             claim.require(array.flags.c_contiguous is expected, not expected)
+        case arrays.Writeable(expected):
+            claim.require(array.flags.writeable is expected, not expected)
         case arrays.Device():
             claim.require(field.kind == "cpu", "cpu")
         case arrays.Aligned(multiple):

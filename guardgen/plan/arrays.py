@@ -57,6 +57,8 @@ def require_array(path: Path, value: Term, check: arrays.ArrayCheck, subclasses:
                 _require_sizes(path, value, check, field)
             case arrays.Contiguous(expected):
                 path.require(ops.among(ops.CONTIGUOUS(value, data=library), [expected]))
+            case arrays.Writeable(expected):
+                path.require(ops.among(ops.WRITEABLE(value, data=library), [expected]))
             case arrays.RequiresGrad(expected):
                 path.require(ops.among(ops.REQUIRES_GRAD(value, data=library), [expected]))
             case arrays.DispatchKeys(bits):
@@ -151,6 +153,8 @@ def _require_distributed(
                 require_listed_sizes(path, path.read(shape), field)
             case arrays.Strides():
                 require_array(path, shard, check.of_the_shard(field), subclasses=False)
+            case arrays.Writeable(expected):
+                path.require(ops.among(ops.WRITEABLE(value, data=library), [expected]))
             case arrays.RequiresGrad(expected):
                 path.require(one_of(path.read(requires_grad), [expected]))
             case arrays.Mesh() | arrays.Placements():

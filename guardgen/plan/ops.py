@@ -84,6 +84,7 @@ STRIDE = Op("stride", _INT)  # the Axis. NumPy's are in bytes, a tensor's in ele
 ITEMSIZE = Op("itemsize", _INT)
 ADDRESS = Op("address", _INT)
 CONTIGUOUS = Op("contiguous", _BOOL)
+WRITEABLE = Op("writeable", _BOOL)
 REQUIRES_GRAD = Op("requires_grad", _BOOL)
 DISPATCH_KEYS = Op("dispatch_keys", _INT)
 STORED = Op("stored", _OBJECT, raises=True, named=True)  # the Member that is its getter or method
@@ -99,7 +100,7 @@ ALWAYS, NEVER = lasting(ALL()), lasting(ANY())
 ORDERINGS = frozenset({"==", "!=", "<", "<=", ">", ">="})
 _OF_ARRAYS = frozenset(
     {IS_ARRAY, PLAIN, CONJUGATED, DTYPE, DEVICE, DEVICE_INDEX, RANK, ITEMSIZE, ADDRESS}
-    | {CONTIGUOUS, REQUIRES_GRAD, DISPATCH_KEYS, STRIDED, ALLOCATED}
+    | {CONTIGUOUS, WRITEABLE, REQUIRES_GRAD, DISPATCH_KEYS, STRIDED, ALLOCATED}
 )
 
 

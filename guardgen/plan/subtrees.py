@@ -31,7 +31,15 @@ _NOTED = frozenset(
 )
 _NOTED_OF_ARRAYS = frozenset(
     {ops.IS_ARRAY, ops.PLAIN, ops.DENSE, ops.CONJUGATED, ops.DTYPE, ops.DEVICE, ops.DEVICE_INDEX}
-    | {ops.RANK, ops.SIZE, ops.STRIDE, ops.CONTIGUOUS, ops.REQUIRES_GRAD, ops.DISPATCH_KEYS}
+    | {
+        ops.RANK,
+        ops.SIZE,
+        ops.STRIDE,
+        ops.CONTIGUOUS,
+        ops.WRITEABLE,
+        ops.REQUIRES_GRAD,
+        ops.DISPATCH_KEYS,
+    }
     | {ops.STRIDED, ops.ALLOCATED}
 )
 

@@ -32,6 +32,12 @@ class Contiguous(FlagCheck):
     key = "contiguous"
 
 
+class Writeable(FlagCheck):
+    """Whether the elements may be assigned to."""
+
+    key = "writeable"
+
+
 class RequiresGrad(FlagCheck):
     """Whether autograd tracks the tensor."""
 
@@ -136,7 +142,7 @@ class Numpy(ArrayCheck):
     """The value is a NumPy array, and these fields match."""
 
     key = "numpy"
-    allowed = (Dtype, Shape, Strides, Contiguous, Device, Aligned)
+    allowed = (Dtype, Shape, Strides, Contiguous, Writeable, Device, Aligned)
 
 
 class Torch(ArrayCheck):

@@ -80,6 +80,7 @@ GG_INLINE int64_t gg_numpy_rank(PyObject *array) { return PyArray_NDIM(GG_ARRAY(
 GG_INLINE int64_t gg_numpy_itemsize(PyObject *array) { return PyArray_ITEMSIZE(GG_ARRAY(array)); }
 GG_INLINE int64_t gg_numpy_address(PyObject *array) { return (intptr_t)PyArray_DATA(GG_ARRAY(array)); }
 GG_INLINE bool gg_numpy_is_contiguous(PyObject *array) { return PyArray_IS_C_CONTIGUOUS(GG_ARRAY(array)); }
+GG_INLINE bool gg_numpy_is_writeable(PyObject *array) { return PyArray_ISWRITEABLE(GG_ARRAY(array)); }
 
 /* The rank has been checked, but user code may have changed it since. */
 GG_INLINE int64_t

@@ -81,6 +81,8 @@ test_layout = table_test(
         ("numpy: {strides: [_s]}", [z(3)], [FIELD, z(3, "V0")]),
         ("numpy: {strides: [2305843009213693953]}", [], [z(3)]),
         ("numpy: {contiguous: true}", [z((2, 3)), z((1, 3)).T, z(())], [z((2, 3)).T, z(4)[::2]]),
+        ("numpy: {writeable: true}", [z(3), z(4)[::2]], [np.frombuffer(bytes(8)), None]),
+        ("numpy: {writeable: false}", [np.frombuffer(bytes(8))], [z(3)]),
         ("numpy: {contiguous: false}", [z((2, 3)).T], [z((2, 3)), z((0, 3))[:, ::2], None]),
         ("numpy: {device: cpu}", [z(1)], [None]),
         ("numpy: {aligned: 16}", [at_offset(0), at_offset(16, "f8")], [at_offset(8), at_offset(1)]),

@@ -68,6 +68,7 @@ _TESTS = {
     ops.ALLOCATED: ("{0} is allocated", "{0} is unallocated"),
     ops.CONJUGATED: ("{0} is a conjugated view", "{0} is no conjugated view"),
     ops.CONTIGUOUS: ("{0} is contiguous", "{0} is not contiguous"),
+    ops.WRITEABLE: ("{0} is writeable", "{0} is read-only"),
     ops.REQUIRES_GRAD: ("{0} requires grad", "{0} does not require grad"),
     ops.READ: ("{0} can be read", "{0} cannot be read"),
 }

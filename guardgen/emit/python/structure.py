@@ -20,7 +20,8 @@ _MOST_NESTED_TESTS = 4
 _MOST_BLOCKS, _MOST_INDENTS = 14, 70  # CPython stops at 20 and 100
 # These cannot raise in C, but are ordinary attribute reads in Python.
 _READS_ARRAY = {ops.DISPATCH_KEYS, ops.DTYPE, ops.DEVICE, ops.DEVICE_INDEX, ops.ADDRESS}
-_READS_ARRAY |= {ops.SIZE, ops.STRIDE, ops.ITEMSIZE, ops.CONTIGUOUS, ops.REQUIRES_GRAD}
+_READS_ARRAY |= {ops.SIZE, ops.STRIDE, ops.ITEMSIZE}
+_READS_ARRAY |= {ops.CONTIGUOUS, ops.WRITEABLE, ops.REQUIRES_GRAD}
 
 
 @dataclass(eq=False)

@@ -116,11 +116,14 @@ gg_answer(gg_state *state, int entry, PyObject *const *args, Py_ssize_t count, P
         PyObject *bound[size + 1], *collected[2] = {NULL, NULL};                              \
         bool is_bound = !keywords && count == size && signature.positional == size;           \
         int entry = GG_ERROR;                                                                 \
+        Py_INCREF(self); /* a functools.partial only lends it, and may be given another */    \
         if (is_bound || gg_bind(state, &signature, bound, collected, args, count, keywords))  \
             entry = check(&cx, is_bound ? args : bound);                                      \
         if (signature.repeats_reads)                                                          \
             Py_XDECREF(cx.remembered);                                                        \
         Py_XDECREF(collected[0]);                                                             \
         Py_XDECREF(collected[1]);                                                             \
-        return gg_answer(state, entry, args, count, keywords);                                \
+        PyObject *answer = gg_answer(state, entry, args, count, keywords);                    \
+        Py_DECREF(self);                                                                      \
+        return answer;                                                                        \
     }

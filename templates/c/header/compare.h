@@ -255,6 +255,9 @@ gg_equal(gg_context *cx, PyObject *value, PyObject *frozen, PyObject *py_equal)
 GG_INLINE int
 gg_has_keys(gg_context *cx, PyObject *value, PyObject *frozen, PyObject *py_equal, PyObject *py_has_keys)
 {
+#if GG_KNOWN_LAYOUT
+    value = gg_unproxied(GG_NOTING(cx), value);
+#endif
     /* An OrderedDict keeps its order apart from its items. */
     if (PyDict_CheckExact(value) || (PyODict_CheckExact(value) && PyDict_GET_SIZE(value) < 2))
         return gg_equal_parts(cx, value, true, false, PyTuple_GET_ITEM(frozen, 1), py_equal);
