@@ -1,0 +1,3 @@
+"""Generated guards for `torch.compile`."""
+
+from guardgen.hosts.dynamo.host import DynamoHost as DynamoHost
