@@ -38,7 +38,7 @@ def guard_items(trace: Trace) -> None:
     if trace.path in options.dynamic_length:
         if not isinstance(trace.value, tuple | list | set | frozenset | dict):
             raise trace.builder.deduction.refusal(trace, "its type cannot have a dynamic length")
-        return _guard_any_length(trace)
+        return guard_any_length(trace)
     is_pinned = policy.scalars and policy.items and not options.marks_below(trace.path)
     if is_pinned and _is_flat(trace.value):
         return trace.guard_equal()
@@ -64,7 +64,7 @@ def guard_structure(trace: Trace, guard_other_keys: Callable[[Trace], object]) -
     return [trace.item(place) for place in range(len(trace.value))]
 
 
-def _guard_any_length(trace: Trace) -> None:
+def guard_any_length(trace: Trace) -> None:
     """Each item must be of a kind that one of the present items has."""
     loose = trace.policy.but(scalars=False, objects=False, arrays=False, contents=False)
     trace.guard_type()

@@ -9,8 +9,9 @@ from guardgen.evaluate.claims import Claim, miss_of
 from guardgen.evaluate.scope import Scope, Subject
 from guardgen.jit.registry import register
 from guardgen.jit.rules.containers import guard_items
+from guardgen.jit.rules.layers import guard_tables
 from guardgen.jit.rules.numpy import sizes
-from guardgen.jit.rules.objects import guard_attributes, guard_class_of, guard_instance, guard_keys
+from guardgen.jit.rules.objects import guard_attributes, guard_class_of, guard_instance
 from guardgen.jit.trace import Trace
 from guardgen.spec import arrays
 
@@ -67,20 +68,10 @@ def _guard_grad_mode(trace: Trace) -> None:
 
 @register("torch.nn.modules.module.Module")
 def guard_module(trace: Trace) -> None:
-    """Nothing else holds a module's own tables, so what they are identical to needs no guard."""
     tables = [name for name in _tables() if name in vars(trace.value)]
     if not guard_instance(trace, skip=tables):
         return
-    inner = trace.under(trace.policy.but(arrays=True)) if trace.policy.objects else trace
-    for name in tables:
-        table = inner.attr("__dict__").item(name).at(f"{trace.path}.{name}")
-        if name in ("_parameters", "_buffers", "_modules") and guard_keys(table):
-            for key in table.value:
-                table.item(key).at(f"{trace.path}.{key}").guard()
-        elif table.value:
-            guard_items(table)
-        else:
-            table.guard_length()
+    guard_tables(trace, tables, ("_parameters", "_buffers", "_modules"))
     _guard_grad_mode(trace)
     _guard_global_hooks(trace)
 

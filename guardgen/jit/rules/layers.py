@@ -1,0 +1,24 @@
+"""What the layers of torch, Paddle and MindSpore have in common."""
+
+from collections.abc import Collection, Container
+
+from guardgen.jit.rules.containers import guard_items
+from guardgen.jit.rules.objects import guard_keys
+from guardgen.jit.trace import Trace
+
+
+def guard_tables(layer: Trace, tables: Collection[str], of_attributes: Container[str]) -> None:
+    """Nothing else holds a layer's own tables, so what they are identical to needs no guard.
+
+    The items of those `of_attributes` are read as the layer's attributes, and so are named.
+    """
+    inner = layer.under(layer.policy.but(arrays=True)) if layer.policy.objects else layer
+    for name in tables:
+        table = inner.attr("__dict__").item(name).at(f"{layer.path}.{name}")
+        if name in of_attributes and guard_keys(table):
+            for key in table.value:
+                table.item(key).at(f"{layer.path}.{key}").guard()
+        elif table.value:
+            guard_items(table)
+        else:
+            table.guard_length()
