@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import os
+import sys
 import threading
 import weakref
 from collections import deque
@@ -142,7 +143,7 @@ class Cache:
 
     def _miss(self, /, *args: Any, **kwargs: Any) -> Any:
         with self._compiling:  # by now another thread may have compiled for this very call
-            entries = self._router.entries
+            entries = (entry for entry in self._router.entries if entry.target is not None)
             found = next((e for e in entries if e.check(*args, **kwargs) is not None), None)
             target = None if found else self._compile(args, kwargs)
         if found:
@@ -230,9 +231,9 @@ class Cache:
         entry.watch(self._bury)
         return entry
 
-    def _bury(self, entry: Entry, extern: str) -> None:
-        if entry.target is not None:
-            self._drop([entry], f"{entry.name} was dropped when `{extern}` died")
+    def _bury(self, entry: Entry, source: str) -> None:
+        if entry.target is not None and not sys.is_finalizing():
+            self._drop([entry], f"{entry.name} was dropped when `{source}` died")
 
     def _drop(self, entries: list[Entry], why: str) -> None:
         self._last_loss = why
@@ -248,7 +249,8 @@ class Cache:
 def _unlock_in_child() -> None:
     """The threads that held these locks do not exist after a fork."""
     for cache in _caches:
-        cache._compiling, cache._router.lock = threading.RLock(), threading.RLock()
+        cache._compiling = threading.RLock()
+        cache._router.forget_threads()
 
 
 os.register_at_fork(after_in_child=_unlock_in_child)

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import weakref
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from guardgen.evaluate.explanation import explain
 from guardgen.evaluate.wording import Reason
+from guardgen.jit.clauses import names_in, sources_of
 from guardgen.jit.guardset import GuardSet
 
 
@@ -24,15 +26,20 @@ class Entry:
         self._watches: list[weakref.ref[Any]] = []
 
     def watch(self, on_death: Callable[[Entry, str], object]) -> None:
-        """Have `on_death` called with this entry and an extern's name when that object dies."""
+        """Have `on_death` called with this entry and a source, when that source's object dies."""
         entry, method = weakref.ref(self), weakref.WeakMethod(on_death)
 
-        def callback(name: str) -> Callable[[object], object]:
-            return lambda _: (e := entry()) and (m := method()) and m(e, name)
+        def report(name: str, reference: object) -> None:
+            if (this := entry()) and (tell := method()):
+                tell(this, this._source_of(name))
 
         for name, extern in self.guards.objects.items():
             if type(extern.get) is weakref.ref and (value := extern.get()) is not None:
-                self._watches.append(weakref.ref(value, callback(name)))
+                self._watches.append(weakref.ref(value, partial(report, name)))
+
+    def _source_of(self, extern: str) -> str:
+        clause = next(clause for clause in self.guards.clauses if extern in names_in(clause))
+        return sources_of(clause)[0].text
 
     def why_not(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Reason | None:
         return next(iter(explain(self.check, *args, **kwargs).reasons), None)

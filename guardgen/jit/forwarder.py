@@ -42,7 +42,7 @@ class Forwarder:
         )
         functools.update_wrapper(self.function, wrapped)
         name = getattr(wrapped, "__qualname__", "")
-        self.function.__reduce_ex__ = lambda protocol: name  # pickled and copied as a function is
+        vars(self.function)["__reduce_ex__"] = lambda _: name  # pickled and copied as functions are
         _made.add(self.function)
 
     def point_at(self, target: Callable[..., Any]) -> None:

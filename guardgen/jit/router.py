@@ -34,15 +34,18 @@ class Router:
         self.table: Table | None = None
         self.backend, self.hot = backend, hot
         self.detour: Callable[..., Any] | None = None  # takes every call, if set
-        self.lock = threading.RLock()  # never held for long
         self._point_at, self._on_miss, self._on_hot = point_at, on_miss, on_hot
         self._waiting: tuple[Entry, ...] = ()  # those that the table lacks
-        self._is_building = False
+        self.forget_threads()
         self._serve = self._try_waiting  # one bound method, which outlives every call to it
         self.publish()
 
+    def forget_threads(self) -> None:
+        self._lock = threading.RLock()  # never held for long
+        self._is_building = False
+
     def replace(self, old: Sequence[Entry], new: Sequence[Entry]) -> None:
-        with self.lock:
+        with self._lock:
             released = [entry.target for entry in old]  # only after the lock: they run finalizers
             for entry in old:
                 entry.target = None
@@ -52,7 +55,7 @@ class Router:
 
     def publish(self) -> None:
         """Make calls see the present entries. A finalizer may do so too, from inside this."""
-        with self.lock:
+        with self._lock:
             while self._publish(self.entries) != self.entries:
                 pass
 
@@ -101,7 +104,7 @@ class Router:
 
     def build_if_due(self) -> None:
         """Start on a new table if a hot entry is waiting for one."""
-        with self.lock:
+        with self._lock:
             if self._is_building or all(entry.uses < self.hot for entry in self._waiting):
                 return
             self._is_building = True
@@ -115,7 +118,7 @@ class Router:
             log.exception("could not merge the entries, so they are tried one by one")
             return
         finally:
-            with self.lock:
+            with self._lock:
                 self._is_building = False
                 self.table = table or self.table
                 self.publish()

@@ -23,7 +23,7 @@ def spec(project):
 
 
 def rows(table):
-    return [re.sub(r" +[\d.]+  (?=\D)", " | ", line).split() for line in table.splitlines()[2:]]
+    return [re.sub(r"\d+\.\d+", " | ", line).split() for line in table.splitlines()[2:]]
 
 
 def test_it_ranks_guards_and_reads(cli):

@@ -37,15 +37,15 @@ def guard_function(trace: Trace) -> None:
     """A library's function is trusted, but may have one of the user's in its closure."""
     function = trace.value
     is_own = is_followed(trace, function.__globals__.get("__name__"))
-    is_own |= function is trace.builder.fn
     pin = trace.policy.objects or not is_own
     trace = trace.under(ENVIRONMENT if is_own else ENVIRONMENT.but(lenient=True))
     if not pin:
         trace.guard_type()
     if not trace.visit(pin):
         return
-    if is_own:
+    if is_own or trace.builder.is_constant(trace):
         _guard_definition(trace, pin)
+    if is_own:
         trace.builder.deduction.later(functools.partial(_guard_reads, trace))
     for place, name in enumerate(function.__code__.co_freevars):
         cell = trace.attr("__closure__").item(place)
@@ -65,7 +65,7 @@ def _guard_definition(trace: Trace, is_pinned: bool) -> None:
             _guard_own_defaults(defaults)
         elif not is_root and (defaults.value is not None or not is_pinned):
             defaults.guard()
-    if vars(trace.value) or not is_root:
+    if not is_root or vars(trace.value):
         guard_attributes(trace)
 
 

@@ -31,15 +31,18 @@ def guard_ndarray(trace: Trace) -> None:
             arrays.Dtype((array.dtype.name,)),
             arrays.Shape(sizes(array.shape)),
             arrays.Strides(sizes(stride // array.itemsize for stride in array.strides)),
-            arrays.Aligned(array.dtype.alignment),
+            arrays.Writeable(array.flags.writeable),
         )
-        trace.check(arrays.Numpy(fields if array.dtype.alignment > 1 else fields[:-1]))
+        can_move = not trace.policy.arrays and array.dtype.alignment > 1
+        aligned = (arrays.Aligned(array.dtype.alignment),) if can_move else ()
+        trace.check(arrays.Numpy(fields + aligned))
     else:
         trace.guard_type()
         trace.attr("dtype").guard()
         for detail in (trace.attr("shape"), trace.attr("strides")):
             detail.guard_equal()
-        trace.attr("flags").attr("aligned").guard_identity()
+        for flag in ("aligned", "writeable"):
+            trace.attr("flags").attr(flag).guard_identity()
     if trace.policy.contents:
         trace.guard_equal()
 

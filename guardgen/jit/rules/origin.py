@@ -12,7 +12,8 @@ from guardgen.jit.trace import Trace
 def is_followed(trace: Trace, module: object) -> bool:
     """The package of the function under capture is followed wherever it is installed."""
     builder, package = trace.builder, _package(module)
-    is_own = package == _package(getattr(builder.fn, "__module__", None))
+    fn = builder.fn.func if type(builder.fn) is functools.partial else builder.fn
+    is_own = package == _package(getattr(fn, "__module__", None))
     if package in builder.options.follow or (is_own and package not in sys.stdlib_module_names):
         return True
     return not _is_library(package)
