@@ -68,7 +68,8 @@ typedef struct {
     gg_state *state;
     struct gg_notes *notes; /* while a witness is being recorded */
     PyObject *remembered;   /* the reads that ran Python, if the frame repeats reads */
-    int subtree_reads, subtree_depth;
+    int subtree_reads;
+    unsigned int run, runs; /* which run of a subtree function this is, or 0 in the frame */
     bool repeats_reads;
 } gg_context;
 
@@ -117,7 +118,8 @@ typedef enum {
     GG_PARAMETERS, GG_BUFFERS, GG_MODULES, GG_STRING_INDEX, GG_ITEM_BY_INDEX, GG_NN_FOLDER, GG_NAME_COUNT
 } gg_name;
 
-GG_UNUSED static PyObject *gg_names[GG_NAME_COUNT], *gg_builtins, *gg_absent;
+GG_UNUSED static PyObject *gg_names[GG_NAME_COUNT], *gg_builtins;
+GG_UNUSED static PyObject *gg_absent, *gg_failed; /* outcomes of a read that no object of the user's can be */
 GG_UNUSED static getter gg_dict_getter; /* what a class statement gives its instances for `__dict__` */
 
 GG_COLD bool
@@ -127,6 +129,9 @@ gg_import(void)
         "__class__", "__dict__", "__getattr__", "__getattribute__", "__getitem__", "__len__", "__next__",
         "_parameters", "_buffers", "_modules", "_get_abs_string_index", "_get_item_by_idx", "torch/nn/modules/",
     };
+    static int64_t interpreter;
+    if (gg_absent && interpreter != PyInterpreterState_GetID(PyInterpreterState_Get()))
+        return PyErr_SetString(PyExc_ImportError, "these guards are in use by another interpreter"), false;
     if (gg_absent)
         return true;
     for (int i = 0; i < GG_NAME_COUNT; i++)
@@ -134,15 +139,21 @@ gg_import(void)
             return false;
     PyObject *builtins = PyImport_ImportModule("builtins");
     PyObject *absent = builtins ? PyObject_CallFunction((PyObject *)&PyType_Type, "s(){}", "Absent") : NULL;
-    if (absent) {
+    PyObject *failed = absent ? PyObject_CallNoArgs(absent) : NULL;
+    if (failed && !gg_absent) { /* another thread may have got here first */
         PyObject *descriptor = _PyType_Lookup((PyTypeObject *)absent, gg_names[GG_DICT]);
         if (descriptor && Py_IS_TYPE(descriptor, &PyGetSetDescr_Type))
             gg_dict_getter = ((PyGetSetDescrObject *)descriptor)->d_getset->get;
+        interpreter = PyInterpreterState_GetID(PyInterpreterState_Get());
         gg_builtins = Py_NewRef(PyModule_GetDict(builtins));
-        gg_absent = absent;
+        gg_failed = Py_NewRef(failed);
+        gg_absent = Py_NewRef(absent);
     }
+    bool is_ready = failed != NULL;
     Py_XDECREF(builtins);
-    return absent != NULL;
+    Py_XDECREF(absent);
+    Py_XDECREF(failed);
+    return is_ready;
 }
 
 GG_INLINE uint64_t

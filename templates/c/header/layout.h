@@ -133,7 +133,8 @@ gg_keys_of(gg_context *cx, PyObject *dict)
 
 /* The stored value of a dict of any subclass. In an instance's dict, the interpreter's attribute
    store releases the old value before it changes the version, and a finalizer can run in between.
-   So where the dict `takes_stores`, a value that might run one has its own word noted too. */
+   So where the dict `takes_stores`, a value that might run one has its own word noted too. Split
+   dicts get no such store. The keys are noted first: they can be rebuilt under one version. */
 GG_INLINE PyObject *
 gg_hinted_value(gg_context *cx, PyObject *object, PyObject *key, bool takes_stores, uint16_t *hint)
 {
@@ -151,7 +152,8 @@ gg_hinted_value(gg_context *cx, PyObject *object, PyObject *key, bool takes_stor
         GG_NOTE(inside, dict->ma_values);
     PyObject **value = keys->kind == GG_SPLIT_KEYS ? (PyObject **)dict->ma_values + GG_VALUES_HEADER + place
                                                    : gg_entry(keys, place) + 1;
-    if (GG_WITNESSES && cx && takes_stores && *value && !gg_is_scalar(*value))
+    if (GG_WITNESSES && cx && takes_stores && *value && !gg_is_scalar(*value)
+        && gg_keys_of(cx, object)->kind != GG_SPLIT_KEYS)
         GG_NOTE(cx, *value);
     return gg_noted(cx, gg_field(inside, value), !inside);
 }
@@ -235,8 +237,7 @@ gg_own_attr(gg_context *cx, PyObject *owner, PyObject *name, uint16_t *hint)
 {
     PyObject **values = NULL, *dict = gg_instance_dict(cx, owner, &values);
     if (!values)
-        return !dict || dict == GG_UNSURE ? dict
-               : gg_hinted_value(cx, dict, name, Py_TYPE(owner)->tp_setattro == PyObject_GenericSetAttr, hint);
+        return !dict || dict == GG_UNSURE ? dict : gg_hinted_value(cx, dict, name, true, hint);
     /* The instances of a class share their keys. One that has a place never loses it. */
     gg_dict_keys *keys = (gg_dict_keys *)((PyHeapTypeObject *)Py_TYPE(owner))->ht_cached_keys;
     Py_ssize_t place = gg_place_of(NULL, keys, name, hint);

@@ -84,7 +84,7 @@ gg_module_child(gg_context *cx, PyObject *owner, PyObject *name, PyObject *fallb
         return GG_UNSURE;
     GG_UNROLLED
     for (gg_name kind = GG_PARAMETERS; kind <= GG_MODULES; kind++) {
-        PyObject *children = gg_hinted_value(cx, own, gg_names[kind], false, &hints[kind]);
+        PyObject *children = gg_hinted_value(cx, own, gg_names[kind], true, &hints[kind]);
         PyObject *child = gg_is_plain_dict(children) ? gg_hinted_value(cx, children, name, false, NULL) : GG_UNSURE;
         if (child)
             return gg_owned(child);
@@ -137,8 +137,8 @@ gg_module_item(gg_context *cx, PyObject *owner, PyObject *key)
     bool is_known = is_list ? gg_instance_has(cx, owner, GG_STRING_INDEX, &gg_list_index)
                             : gg_class_has(cx, owner, GG_GETITEM, &gg_sequential_getitem)
                                   && gg_instance_has(cx, owner, GG_ITEM_BY_INDEX, &gg_sequential_index);
-    int64_t index = gg_int_word(key);
-    if (!is_known || !gg_in_range(gg_module_len(cx, owner), &index))
+    int64_t index = gg_int_word(key), length = is_known ? gg_module_len(cx, owner) : -1;
+    if (length < 0 || !gg_in_range(length, &index))
         return GG_UNSURE;
     children = gg_submodules(cx, owner);
     if (!is_list)

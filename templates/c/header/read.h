@@ -46,37 +46,45 @@ gg_ask_item(PyObject *container, PyObject *key)
     return gg_is_dict_like(container) ? gg_ask_dict(container, key) : PyObject_GetItem(container, key);
 }
 
-/* Functions cannot share their variables, so where two have a read in common, they share this: the
-   first result, or failure, for each owner and key. The frame's own reads differ in their text from
-   each other, even if the owners are one object, so no two of those take the same result. */
+static PyObject *gg_new_list(PyObject *const *items, size_t count);
+
+/* The list that this call keeps for a read and a number, borrowed. It starts with the owner and the
+   key, so that no other object takes their addresses. An int is known by its value, since each
+   function boxes its own. */
 GG_COLD PyObject *
-gg_read_once(gg_context *cx, binaryfunc read, PyObject *owner, PyObject *key)
+gg_memory(gg_context *cx, binaryfunc read, PyObject *owner, PyObject *key, int64_t number)
 {
-    enum { OWNER, RESULT, FAILED, TAKEN };
-    const void *parts[] = {(const void *)read, owner, key};
+    int64_t word = PyLong_CheckExact(key) ? gg_int_word(key) : GG_TOO_BIG;
+    int64_t parts[] = {number, (intptr_t)read, (intptr_t)owner, word == GG_TOO_BIG ? (intptr_t)key : 0, word};
     if (!cx->remembered && !(cx->remembered = PyDict_New()))
         return NULL;
     PyObject *name = PyBytes_FromStringAndSize((const char *)parts, sizeof parts);
-    if (!name)
+    PyObject *empty = name ? gg_new_list(GG_OBJECTS(owner, key)) : NULL;
+    PyObject *memory = empty ? PyDict_SetDefault(cx->remembered, name, empty) : NULL;
+    Py_XDECREF(name);
+    Py_XDECREF(empty);
+    return memory;
+}
+
+/* Functions cannot share their variables, so they share the outcomes of reads, by owner and key. One
+   function's reads differ in their text, even if the owners are one object, so each takes the next
+   outcome that it has not taken yet, and reads anew when there is none. */
+GG_COLD PyObject *
+gg_read_once(gg_context *cx, binaryfunc read, PyObject *owner, PyObject *key)
+{
+    PyObject *outcomes = gg_memory(cx, read, owner, key, -1);
+    PyObject *taken = outcomes ? gg_memory(cx, read, owner, key, cx->run) : NULL;
+    if (!taken)
         return NULL;
-    PyObject *memory = PyDict_GetItemWithError(cx->remembered, name), *result;
-    PyObject *is_frame = cx->subtree_depth ? Py_False : Py_True;
-    if (!memory) {
-        result = read(owner, key);
-        bool is_fatal = !result && gg_forgive() == GG_ERROR;
-        memory = is_fatal ? NULL : Py_BuildValue("[OOOO]", owner, result ? result : Py_None, result ? Py_False : Py_True, is_frame);
-        if (!memory || PyDict_SetItem(cx->remembered, name, memory) < 0)
-            Py_CLEAR(result);
-        Py_XDECREF(memory);
-    } else if (is_frame == Py_True && PyList_GET_ITEM(memory, TAKEN) == Py_True) {
-        result = read(owner, key);
-    } else {
-        if (is_frame == Py_True)
-            PyList_SetItem(memory, TAKEN, Py_NewRef(Py_True));
-        result = PyList_GET_ITEM(memory, FAILED) == Py_True ? NULL : Py_NewRef(PyList_GET_ITEM(memory, RESULT));
+    if (PyList_GET_SIZE(taken) == PyList_GET_SIZE(outcomes)) {
+        PyObject *result = read(owner, key);
+        bool is_kept = (result || gg_forgive() == GG_MISS) && PyList_Append(outcomes, result ? result : gg_failed) == 0;
+        Py_XDECREF(result);
+        if (!is_kept)
+            return NULL;
     }
-    Py_DECREF(name);
-    return result;
+    PyObject *outcome = PyList_GET_ITEM(outcomes, PyList_GET_SIZE(taken));
+    return PyList_Append(taken, Py_None) < 0 || outcome == gg_failed ? NULL : Py_NewRef(outcome);
 }
 
 GG_INLINE PyObject *
@@ -221,7 +229,7 @@ gg_contains(gg_context *cx, PyObject *container, PyObject *item)
 {
 #if GG_KNOWN_LAYOUT
     PyObject *dict = gg_unproxied(GG_NOTING(cx), container);
-    PyObject *value = gg_is_plain_dict(dict) ? gg_dict_value(GG_NOTING(cx), dict, item, false) : GG_UNSURE;
+    PyObject *value = gg_is_plain_dict(dict) ? gg_dict_value(GG_NOTING(cx), dict, item, true) : GG_UNSURE;
     if (value != GG_UNSURE)
         return value != NULL;
     bool is_builtin = PyAnySet_CheckExact(container) || PyList_CheckExact(container) || PyTuple_CheckExact(container);

@@ -10,9 +10,10 @@ typedef int (*gg_check)(gg_context *, PyObject *);
 GG_INLINE int
 gg_subtree(gg_context *cx, gg_check check, PyObject *subject)
 {
-    cx->subtree_depth++;
+    unsigned int outer = cx->run;
+    cx->run = ++cx->runs;
     int outcome = check(cx, subject);
-    cx->subtree_depth--;
+    cx->run = outer;
     return outcome == GG_ERROR ? -1 : outcome != GG_MISS;
 }
 
