@@ -1,28 +1,31 @@
 """Lays out the Python files that people review."""
 
 import ast
+from contextlib import suppress
 from pathlib import Path
 
 from guardgen.errors import BuildError
 
+_TOO_DEEP = (SyntaxError, MemoryError, RecursionError)  # as Python's parser and black report it
+
 
 def formatted(source: str, path: Path) -> str:
+    """As black has it, unless an expression is too deep for black or for the brackets it adds."""
     import black  # slow to import, and a check does without
     from black.mode import TargetVersion
 
     mode = black.Mode({TargetVersion.PY310}, is_pyi=path.suffix == ".pyi")
+    with suppress(*_TOO_DEEP):
+        return _parsed(black.format_str(source, mode=mode))
     try:
-        return black.format_str(source, mode=mode)
-    except RecursionError:  # black gives up on a deep expression before Python does
-        _require_parsable(source, path)
-        return source
-
-
-def _require_parsable(source: str, path: Path) -> None:
-    try:
-        ast.parse(source)
-    except (SyntaxError, MemoryError, RecursionError) as error:
+        return _parsed(source)
+    except _TOO_DEEP as error:
         raise BuildError(
             f"{path}: an expression would be nested too deeply for Python\n"
             "  hint: use --backend c, or move the deepest source into a function of your own"
         ) from error
+
+
+def _parsed(text: str) -> str:
+    ast.parse(text)
+    return text

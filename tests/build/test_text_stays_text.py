@@ -79,7 +79,8 @@ def names():
     (text,) = generate(spec, module="m", backend="python", origin="").files.values()
     nodes = list(ast.walk(ast.parse(text)))
     found = {getattr(node, field, None) for node in nodes for field in ("id", "asname")}
-    found |= {*dir(builtins), *C_WORDS, "Any", "annotations", "Callable", "Mapping", "_Guards"}
+    found |= {*filter(str.islower, dir(builtins)), *C_WORDS}
+    found |= {"Any", "annotations", "Callable", "Mapping", "_Guards"}
     found |= {"_constants", "_unwrap", "_builtins", "_"}
     found -= {None, "bind", "dispatch", "ENTRIES", "probe", "p_f", "p_b", "p_n", *keyword.kwlist}
     found -= {"p_array", "p_dict", "p_key"}
