@@ -1,5 +1,6 @@
 import functools
 import os
+import sys
 import tempfile
 
 import pytest
@@ -18,3 +19,11 @@ def pytest_configure(config):
 def build(request):
     """`build(text, **externs)` gives a spec's frames, ENTRIES and dispatch, in each way."""
     return functools.partial(ways.build, request.param)
+
+
+@pytest.fixture
+def eager_switching():
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-5)
+    yield
+    sys.setswitchinterval(interval)

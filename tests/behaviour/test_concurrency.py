@@ -1,6 +1,5 @@
 """Calls from many threads, from inside a call, and while the arguments change."""
 
-import sys
 import threading
 import types
 from concurrent.futures import ThreadPoolExecutor
@@ -70,14 +69,6 @@ guards = guards_fixture(
 )
 CASES = [(NS(items=[], value=0), 0), (NS(items=[0], value=2), 1), (NS(items=["a"] * 3), 2)]
 CASES += [(NS(items=[0, 0], value=9), None), (NS(), None)]
-
-
-@pytest.fixture
-def eager_switching():
-    interval = sys.getswitchinterval()
-    sys.setswitchinterval(1e-5)
-    yield
-    sys.setswitchinterval(interval)
 
 
 def test_many_threads(guards, eager_switching):
