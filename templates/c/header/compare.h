@@ -257,6 +257,9 @@ gg_has_keys(gg_context *cx, PyObject *value, PyObject *frozen, PyObject *py_equa
 {
 #if GG_KNOWN_LAYOUT
     value = gg_unproxied(GG_NOTING(cx), value);
+#else
+    if (Py_IS_TYPE(value, &PyDictProxy_Type) && PyDict_CheckExact(*(PyObject **)(value + 1)))
+        value = *(PyObject **)(value + 1); /* a proxy's one field, which never changes */
 #endif
     /* An OrderedDict keeps its order apart from its items. */
     if (PyDict_CheckExact(value) || (PyODict_CheckExact(value) && PyDict_GET_SIZE(value) < 2))
