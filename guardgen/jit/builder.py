@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from guardgen.evaluate.display import show
 from guardgen.evaluate.scope import Scope
-from guardgen.jit.clauses import Clause, substituted
+from guardgen.jit.clauses import Clause, grouped, substituted
 from guardgen.jit.deduction import Deduction
 from guardgen.jit.externs import RESERVED, Extern, Externs
 from guardgen.jit.guardset import GuardSet
@@ -175,7 +175,7 @@ class Builder:
 
     def finish(self) -> GuardSet:
         """The guards so far, without the constant and the redundant ones."""
-        clauses = simplified([*self._clauses, *self.deduction.separations()])
+        clauses = grouped(simplified([*self._clauses, *self.deduction.separations()]))
         return GuardSet(self._name, self._parameters, (), self._objects).with_clauses(clauses)
 
     def __enter__(self) -> Builder:

@@ -156,9 +156,8 @@ class Cache:
         with Builder(self._fn, args, kwargs, self._settings.options, self._pool) as builder:
             builder.guard_call()
             guards, sources = builder.finish(), builder.deduction.sources()
-        stale = [e for e in self._router.entries if e.guards.parameters != guards.parameters]
-        if stale:
-            self._drop(stale, "the function's signature changed")
+        if (entries := self._router.entries) and entries[0].guards.parameters != guards.parameters:
+            self._drop(list(entries), "the function's signature changed")
         self._record(guards, args, kwargs)
         old, wide = self._merge_for(guards)
         target = None
@@ -183,12 +182,12 @@ class Cache:
         self.compiles += 1
         recompile = Recompile(self.compiles, self._last_loss)
         if entries := self._router.entries:
-            clauses = frozenset(guards.clauses)
-            nearest = min(reversed(entries), key=lambda entry: len(entry.clauses - clauses))
+            hashes = frozenset(map(hash, guards.clauses))
+            nearest = min(reversed(entries), key=lambda entry: len(entry.hashes - hashes))
             reason = nearest.why_not(args, kwargs)
             recompile = Recompile(self.compiles, f"{nearest.name} missed", reason)
             if self._settings.unsafe_relax_after:
-                self._doubtful |= nearest.clauses ^ clauses
+                self._doubtful |= {*nearest.guards.clauses} ^ {*guards.clauses}
         self.recompiles.append(recompile)
         log.debug("compiling %s %s", guards.name, recompile)
 

@@ -2,11 +2,11 @@
 
 import ast
 import dataclasses
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 from guardgen.spec.checks import Check, walk
-from guardgen.spec.expression import Expression
+from guardgen.spec.expression import Expression, to_text
 from guardgen.spec.model import Guard, Node
 
 T = TypeVar("T")
@@ -46,6 +46,28 @@ def node_of(clauses: Iterable[Clause], name: str | None = None) -> Node:
         node = Node(distinct=group, entries=(node,))
     guards = tuple(Guard(source, tuple(group)) for source, group in checks.items())
     return dataclasses.replace(node, guards=guards)
+
+
+def grouped(clauses: Sequence[Clause]) -> tuple[Clause, ...]:
+    """Bring the guards under each object together: only a run of them can have one witness.
+
+    Objects stay in the order of their first guards, so each is still guarded before it is read.
+    """
+    firsts: dict[tuple[int, object], int] = {}
+
+    def place(tree: ast.expr) -> tuple[int, ...]:
+        above: tuple[int, ...] = ()
+        step: object
+        match tree:
+            case ast.Attribute(owner, step) | ast.Subscript(owner, ast.Constant(step)):
+                above = place(owner)
+            case _:
+                step = to_text(tree)
+        return (*above, firsts.setdefault((above[-1] if above else -1, step), len(firsts)))
+
+    guards = [clause for clause in clauses if isinstance(clause, Guard)]
+    others = [clause for clause in clauses if not isinstance(clause, Guard)]
+    return (*sorted(guards, key=lambda guard: place(guard.source.tree)), *others)
 
 
 def substituted(part: T, sources: Mapping[str, Expression]) -> T:

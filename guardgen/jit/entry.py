@@ -20,7 +20,7 @@ class Entry:
         self.name, self.guards = name, guards
         self.target: Callable[..., Any] | None = target  # None once the entry is dropped
         self.check: Callable[..., int | None] = guards.compile()
-        self.clauses = frozenset(guards.clauses)
+        self.hashes = frozenset(map(hash, guards.clauses))  # to find the nearest entry quickly
         self.uses = 0  # of late, and only until it is hot
         self.is_relaxed = False
         self._watches: list[weakref.ref[Any]] = []

@@ -151,6 +151,14 @@ def test_several_groups_can_each_be_distinct():
     assert [guard(x) for x in ([a, b, b, a], [a, a, a, b], [a, b, b, b])] == [0, None, None]
 
 
+def test_guards_under_one_object_are_brought_together():
+    builder = Builder(two, ([[1], 2], 3))
+    x, y = builder.arguments.values()
+    for trace in (x, x.item(0), y, x.item(1), x.item(0).item(0)):
+        trace.guard_type()
+    assert sources(builder) == ["x", "x[0]", "x[0][0]", "x[1]", "y"]
+
+
 def test_constants_fold():
     builder = Builder(one, (1,))
     size = builder.operation("a * b", a=builder.constant((2, 3)).item(1), b=4)

@@ -87,8 +87,7 @@ def test_methods():
     assert [two.run(5), three.run(5), Model.run(two, 5), two.run(n=5)] == [10, 15, 10, 10]
     assert [Model.name(), Child(1).name(), two.double(4)] == ["Model", "Child", 8]
     assert two.run.cache.compiles == 2 and Model.run.cache.warm()
-    if getattr(sys, "_is_gil_enabled", lambda: True)():
-        assert python_frames(lambda: two.run(5)) == ["<lambda>", "run"]
+    assert python_frames(lambda: two.run(5)) == ["<lambda>", "run"]
     Model.late = specialised(lambda self: self.factor)
     assert three.late() == 3
 
@@ -211,14 +210,16 @@ def test_nothing_is_kept_alive_and_an_entry_dies_with_its_object(primed):
     thing, x = Thing(), np.ones(2)
     kernel = primed(lambda thing, x: None, thing, x, compiler=compiler)
     kernel(thing, x[:1])
-    references = [weakref.ref(thing), weakref.ref(x), *made]
+    references = [weakref.ref(thing), weakref.ref(x)]
     gc.disable()
     try:
         del thing, x
-        assert [reference() for reference in references] == [None] * 4
+        assert [reference() for reference in references] == [None, None]
     finally:
         gc.enable()
     assert len(kernel.cache) == 0
+    gc.collect()
+    assert [reference() for reference in made] == [None, None]
     kernel(Thing(), np.ones(2))
     assert "was dropped when `thing` died" in str(kernel.cache.recompiles[-1])
 

@@ -248,6 +248,23 @@ def test_a_function_inside_a_librarys_decorator_is_followed(monkeypatch):
     assert kernel() == 3
 
 
+def test_special_attributes_are_followed_whatever_wraps_them(monkeypatch):
+    class Layer:
+        __version__ = 1
+
+        @guardgen.specialize(baking)
+        def __call__(self):
+            return RATE
+
+    layer = Layer()
+    kernel = specialised(lambda: (layer(), layer.__version__), baking)
+    assert kernel() == (2, 1)
+    monkeypatch.setitem(globals(), "RATE", 3)
+    assert kernel() == (3, 1)
+    Layer.__version__ = 2
+    assert kernel() == (3, 2)
+
+
 def test_cells_are_seen_assigned_or_not():
     def read():
         try:

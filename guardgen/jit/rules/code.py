@@ -169,10 +169,17 @@ def guard_partial(trace: Trace) -> None:
             trace.attr(name).guard()
 
 
-@register(staticmethod, classmethod, "builtins.instancemethod")
+@register(staticmethod, classmethod)
 def guard_method_maker(trace: Trace) -> None:
     trace.guard_type()
     trace.attr("__func__").guard()
+
+
+@register("builtins.instancemethod")
+def guard_instance_method(trace: Trace) -> None:
+    """What a class has for a specialised method. Its function is fixed, and slow to read."""
+    trace.guard_identity()
+    trace.builder.constant(trace.value.__func__, "method").at(trace.path).guard()
 
 
 @register(property)

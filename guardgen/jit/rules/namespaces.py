@@ -1,8 +1,10 @@
 """Modules and classes, of which code reads the attributes that it names."""
 
 from collections.abc import Iterator
+from functools import partialmethod
 from types import FunctionType, ModuleType
 
+from guardgen.jit.plain import is_plain
 from guardgen.jit.policy import ENVIRONMENT
 from guardgen.jit.registry import register
 from guardgen.jit.rules.objects import guard_class_of, guard_keys
@@ -53,7 +55,8 @@ def guard_class(trace: Trace) -> None:
         return namespace.item(name).at(f"{trace.path}.{name}")
 
     def guard_name(name: str) -> None:
-        if name in namespace.value and not _is_bookkeeping(name, namespace.value[name]):
+        value = namespace.value.get(name)
+        if name in namespace.value and (is_plain(value) or not _is_bookkeeping(name, value)):
             member(name).guard()
 
     for name, value in list(namespace.value.items()):
@@ -77,4 +80,5 @@ def _relatives(kind: type) -> Iterator[type]:
 def _is_bookkeeping(name: str, value: object) -> bool:
     """What Python, `abc`, `enum` or `dataclasses` keep in a class for themselves."""
     is_special = (name.startswith("_") and name.endswith("_")) or name == "_abc_impl"
-    return is_special and not isinstance(value, _METHODS)
+    is_code = callable(value) or isinstance(value, (*_METHODS, partialmethod))
+    return name.startswith("__annotate_") or (is_special and not is_code)

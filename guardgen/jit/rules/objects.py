@@ -133,5 +133,5 @@ register(
     *("builtins.method_descriptor", "builtins.wrapper_descriptor", "builtins.getset_descriptor"),
     *("builtins.member_descriptor", "builtins.classmethod_descriptor", "_struct.Struct"),
     *("_collections._tuplegetter", "collections._tuplegetter", "_ctypes.CFuncPtr"),
-    "guardgen.jit.cache.Cache",
+    *("builtins.sentinel", "guardgen.jit.cache.Cache"),
 )(Trace.guard_identity)
