@@ -22,6 +22,7 @@ class Functions(ABC):
 
     def __init__(self, spec: Spec) -> None:
         self._routines: dict[object, ir.Function] = {}
+        self.repeated_names: set[str] = set()  # of the attributes that two functions read
         self.routines: list[ir.Function] = []  # each comes before those that call it
         self.frames = [self._frame(spec, frame) for frame in spec.frames]
 
@@ -57,6 +58,7 @@ class Functions(ABC):
                 role, step.source, body, [graph.ITEM, *step.test.data.parameters]
             )
             function.reads = step.test.data.reads
+            function.is_envelope = step.test.data.is_envelope
             self._routines[key] = function
             self.routines.append(function)
         return self._routines[key]
@@ -77,6 +79,7 @@ class Functions(ABC):
         tests = (step.test for branch in body.root.walk() for step in branch.steps)
         function = ir.Function(self.function_name(role, hint), role, hint, variables)
         function.reads = sum(test.data.reads for test in tests if test.op is ops.SUBTREE)
-        function.repeats_reads = body.repeats_reads
+        function.repeats_reads = bool(body.repeated)
+        self.repeated_names.update(read.data for read in body.repeated if read.op is ops.ATTR)
         names = lower(function, self.adapt(body), parameters, entry_names, names, self._routine)
         return self.finish(function, names)

@@ -216,6 +216,7 @@ class Function:
     rungs: list[Label] = field(default_factory=list)
     reads: int = 0  # in the subtrees that it is or that it calls
     repeats_reads: bool = False
+    is_envelope: bool = False
 
     def __repr__(self) -> str:
         return self.name

@@ -27,6 +27,7 @@ class Routine(NamedTuple):
     parameters: tuple[Term, ...]  # after the item
     tests: tuple[Term, ...]
     reads: int = 0  # in a subtree, those of the routines that it calls included
+    is_envelope: bool = False  # so that a witness would not last
 
 
 class Member(NamedTuple):
@@ -107,4 +108,4 @@ class Branch:
 class Plan(NamedTuple):
     root: Branch
     symbols: dict[Term, str]  # what the spec calls the sizes that it binds
-    repeats_reads: bool = False  # whether two of its functions have a read in common
+    repeated: frozenset[Term] = frozenset()  # the reads that two of its functions have in common

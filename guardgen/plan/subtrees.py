@@ -7,6 +7,7 @@ is the unit that a witness stands for. Steps keep their order.
 from __future__ import annotations
 
 import itertools
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -20,6 +21,7 @@ _CONSTANTS = (ops.OPERAND, ops.LITERAL, ops.INTEGER)
 _FIELDS = {ops.CLASS_OF: "__class__", ops.OWN_DICT: "__dict__"}
 _READS_IN_A_LOOP = 8  # what an `each` that reads from its items counts as
 _MOST_STEPS = 200
+_READS_OF_A_MODEL = 64
 
 # What the C headers can take notes of. A step with anything else stays in its frame.
 _NOTED = frozenset(
@@ -64,7 +66,7 @@ def outline(plan: Plan, policy: Policy) -> Plan:
         return replace(branch, steps=steps).with_below(visit)
 
     root = visit(plan.root)
-    return plan._replace(root=root, repeats_reads=outliner.repeats_reads)
+    return plan._replace(root=root, repeated=frozenset(outliner.repeated))
 
 
 @dataclass
@@ -79,7 +81,7 @@ class _Surveyed:
 class _Outliner:
     def __init__(self, policy: Policy) -> None:
         self.loops = 0
-        self.repeats_reads = False
+        self.repeated: set[Term] = set()
         self._policy = policy
         self._numbers = itertools.count()
         self._numbers_by_reads: dict[frozenset[Term], list[int]] = {}
@@ -150,18 +152,38 @@ class _Outliner:
     ) -> Iterable[Step]:
         subject = path[-1]
         first, last = run[0].number, run[-1].number
-        if any(self.spans[read][0] < first or self.spans[read][1] > last for read in reads):
+        if shared := {r for r in reads if self.spans[r][0] < first or self.spans[r][1] > last}:
             if not self._policy.may_repeat:
                 return self.grouped(run, len(path))
-            self.repeats_reads = True
+            self.repeated |= shared
         call_reads = ops.READ(subject)
         inner = [s for s in run if s.step.test is not call_reads]
         steps = [_relative(step, subject) for step in self.grouped(inner, len(path))]
         count = len(reads) + _loop_reads(run)
         if len(steps) > _MOST_STEPS and self._policy.may_repeat:
-            self.repeats_reads = True
-            steps = [_call(ITEM, part, part[0].source, _MOST_STEPS) for part in _parts(steps)]
-        return [_call(subject, steps, _text(subject), count)]
+            parts = list(_parts(steps))
+            uses = Counter(read for part in parts for read in self._reads_in(part))
+            self.repeated.update(read for read, count in uses.items() if count > 1)
+            steps = [_call(ITEM, part, part[0].source, _MOST_STEPS) for part in parts]
+        return [_call(subject, steps, _text(subject), count, _is_envelope(path, steps))]
+
+    def _reads_in(self, steps: Iterable[Step]) -> frozenset[Term]:
+        return _union([self._reads_of(inner.test) for step in steps for inner in _within(step)])
+
+
+def _is_envelope(path: tuple[Term, ...], steps: Iterable[Step]) -> bool:
+    """Whether the routine is about a container of arguments, with something large as an item.
+
+    The container is likely new on each call, and its witness would only hide that of the item.
+    """
+    if path[0].op is not ops.PARAMETER or any(term.op is not ops.ITEM for term in path[1:]):
+        return False
+    calls = (step.test for step in steps if step.test.op is ops.SUBTREE)
+    return any(
+        call.data.reads >= _READS_OF_A_MODEL
+        and any(t.op is ops.ITEM and t.args[0] is ITEM for t in call.walk())
+        for call in calls
+    )
 
 
 def _text(place: Term) -> str:
@@ -188,8 +210,10 @@ def _parts(steps: list[Step]) -> Iterator[list[Step]]:
         yield part
 
 
-def _call(subject: Term, steps: Sequence[Step], source: str, reads: int) -> Step:
-    routine = Routine((), tuple(step.test for step in steps), reads)
+def _call(
+    subject: Term, steps: Sequence[Step], source: str, reads: int, is_envelope: bool = False
+) -> Step:
+    routine = Routine((), tuple(step.test for step in steps), reads, is_envelope)
     return Step(ops.SUBTREE(subject, data=routine), source, bodies=(tuple(steps),))
 
 

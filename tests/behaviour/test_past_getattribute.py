@@ -50,3 +50,24 @@ def test_a_value_without_a_dict_misses(build):
 def test_the_names_can_be_shadowed(build):
     f = build("frames: {f: {signature: '(type, x)', where: type(x) == 2}}").f
     assert (f(len, "ab"), f(len, "a")) == (0, None)
+
+
+CLASS_SPEC = f"""
+externs: [reader]
+frames:
+  f:
+    signature: (x)
+    guards:
+      type(x): {{.__name__: {{equals: Secretive}}, .__getattribute__: {{is: reader}}}}
+      object.__getattribute__(x, "__dict__"): {{{ITEMS}}}
+"""
+
+
+@pytest.mark.parametrize("name", ["__name__", "__getattribute__"])
+def test_a_change_to_the_class_is_seen(build, name):
+    x = secretive()
+    reader = type(x).__getattribute__
+    f = build(CLASS_SPEC, reader=reader).f
+    assert [f(x) for _ in range(5)] == [0] * 5
+    setattr(type(x), name, "other")
+    assert f(x) is None

@@ -119,12 +119,13 @@ def _header() -> str:
 
 
 def generate(namespace: Namespace, module: str, origin: str) -> dict[str, str]:
-    constants = Constants(namespace)
+    constants, code = Constants(namespace), _CFunctions(namespace)
     speller = _CSpeller(
         k=constants,
         can_raise=can_raise,
         is_text=is_text,
-        is_witnessed=lambda routine: routine.reads >= _FEWEST_WITNESSED,
+        is_witnessed=lambda routine: routine.reads >= _FEWEST_WITNESSED and not routine.is_envelope,
+        repeated_names=code.repeated_names,
         count_texts=lambda subjects: sum(map(is_text, subjects)),
         float_bits=lambda number: struct.unpack("q", struct.pack("d", number))[0],
         locals_of=_Locals.of,
@@ -133,7 +134,7 @@ def generate(namespace: Namespace, module: str, origin: str) -> dict[str, str]:
     context = {"g": namespace, "module": module, "origin": origin}
     files = {
         f"{module}.c": template("c/module.c.jinja").render(
-            context, k=constants, spell=speller, code=_CFunctions(namespace)
+            context, k=constants, spell=speller, code=code
         )
     }
     if namespace.standalone:

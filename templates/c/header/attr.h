@@ -16,6 +16,7 @@ typedef enum {
     GG_THE_CLASS,
     GG_THE_DICT,
     GG_THE_TYPE_DICT,
+    GG_THE_TYPE_NAME,
 } gg_way;
 
 /* How instances of one version of a type answer for one name. The objects are the type's. */
@@ -48,6 +49,7 @@ gg_route_getter(gg_route *route, PyTypeObject *type, PyGetSetDescrObject *descri
     const struct { PyTypeObject *type; const char *name; gg_way way; size_t offset; } known[] = {
         {&PyBaseObject_Type, "__class__", GG_THE_CLASS, 0},
         {&PyType_Type, "__dict__", GG_THE_TYPE_DICT, 0},
+        {&PyType_Type, "__name__", GG_THE_TYPE_NAME, 0},
         {&PyType_Type, "__mro__", GG_BY_FIELD, offsetof(PyTypeObject, tp_mro)},
         {&PyCell_Type, "cell_contents", GG_BY_FIELD, offsetof(PyCellObject, ob_ref)},
         {&PyFunction_Type, "__code__", GG_BY_FIELD, offsetof(PyFunctionObject, func_code)},
@@ -81,7 +83,9 @@ gg_plan_route(gg_route *route, PyTypeObject *type)
     if (get == PyObject_GenericGetAttr || get == PyModule_Type.tp_getattro)
         route->way = GG_BY_INSTANCE;
     else if (get == PyType_Type.tp_getattro || get == PyMethod_Type.tp_getattro)
-        route->way = member ? GG_BY_PYTHON : type == &PyMethod_Type ? GG_BY_METHOD : GG_BY_TYPE;
+        route->way = type == &PyMethod_Type ? (member ? GG_BY_PYTHON : GG_BY_METHOD)
+                     : !member || Py_IS_TYPE(member, &PyWrapperDescr_Type) ? GG_BY_TYPE /* the class's own comes first */
+                                                                           : GG_BY_PYTHON;
     else
         return;
     if (get != PyObject_GenericGetAttr)
@@ -205,6 +209,10 @@ gg_rare_attr(gg_context *cx, PyObject *owner, PyObject *name, gg_route route)
     case GG_THE_DICT:
         found = gg_instance_dict(cx, owner, &values);
         return found && found != GG_UNSURE ? Py_NewRef(gg_noted(cx, found, false)) : GG_UNSURE;
+    case GG_THE_TYPE_NAME:
+        if (!PyType_HasFeature((PyTypeObject *)owner, Py_TPFLAGS_HEAPTYPE))
+            return GG_UNSURE;
+        return Py_NewRef(gg_field(cx, &((PyHeapTypeObject *)owner)->ht_name));
     case GG_THE_TYPE_DICT:
         found = gg_field(cx, &((PyTypeObject *)owner)->tp_dict);
         return found ? gg_transient(cx, found, NULL) : GG_UNSURE;

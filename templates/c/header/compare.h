@@ -262,7 +262,8 @@ gg_has_keys(gg_context *cx, PyObject *value, PyObject *frozen, PyObject *py_equa
         value = *(PyObject **)(value + 1); /* a proxy's one field, which never changes */
 #endif
     /* An OrderedDict keeps its order apart from its items. */
-    if (PyDict_CheckExact(value) || (PyODict_CheckExact(value) && PyDict_GET_SIZE(value) < 2))
+    bool is_in_order = PyDict_Check(value) && Py_TYPE(value)->tp_iter == PyDict_Type.tp_iter;
+    if (is_in_order || (PyODict_CheckExact(value) && PyDict_GET_SIZE(value) < 2))
         return gg_equal_parts(cx, value, true, false, PyTuple_GET_ITEM(frozen, 1), py_equal);
     return gg_ask_python(cx, py_has_keys, value, frozen);
 }

@@ -103,6 +103,19 @@ gg_attr(gg_context *cx, PyObject *owner, PyObject *name)
     if (GG_LIKELY(value != GG_UNSURE))
         return value;
 #endif
+    gg_spoil(cx);
+    return PyObject_GetAttr(owner, name);
+}
+
+/* The same, for a name that another function may read too. Remembering the result is slow. */
+GG_APART PyObject *
+gg_shared_attr(gg_context *cx, PyObject *owner, PyObject *name)
+{
+#if GG_KNOWN_LAYOUT
+    PyObject *value = gg_any_attr(GG_NOTING(cx), owner, name);
+    if (GG_LIKELY(value != GG_UNSURE))
+        return value;
+#endif
     return gg_ask(cx, PyObject_GetAttr, owner, name);
 }
 
