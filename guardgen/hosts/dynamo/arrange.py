@@ -12,7 +12,6 @@ from typing import NamedTuple
 
 from guardgen.hosts.dynamo.conditions import Condition
 from guardgen.hosts.dynamo.places import Place, guards_of, parse
-from guardgen.spec.arrays import Torch
 from guardgen.spec.checks import Check
 from guardgen.spec.model import Node
 
@@ -38,10 +37,7 @@ def arrange(demands: Demands, suspected: set[Place]) -> Node:
         return left if left or place not in early else None
 
     def is_early(condition: Condition) -> bool:
-        return condition.places is not None and all(
-            place in early and (place.is_argument or not _is_tensor(place))
-            for place in condition.places
-        )
+        return condition.places is not None and early.issuperset(condition.places)
 
     # One witness can stand for a model and the conditions on it, if nothing comes between them.
     frame_locals, *others = demands.roots
@@ -84,7 +80,3 @@ def _early_places(roots: list[Place], suspected: set[Place]) -> set[Place]:
 
 def _size(place: Place) -> int:
     return sum(1 for _ in place.walk())
-
-
-def _is_tensor(place: Place) -> bool:
-    return any(isinstance(check, Torch) for check in place.checks)

@@ -8,15 +8,21 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from guardgen.spec import checks
+from guardgen.spec import arrays, checks
 from guardgen.spec.checks import Check
 from guardgen.spec.expression import VALUE, Expression
 from guardgen.spec.model import Guard
 
 _DEEPEST = 40  # nested checks, well within what a spec file may have
+_LISTS: dict[type[Check], str] = {
+    checks.Contains: "items",
+    checks.Lacks: "items",
+    checks.NoAttr: "names",
+    arrays.Torch: "fields",
+}
 
 parse: Callable[[str], Expression] = functools.lru_cache(4096)(Expression.parse)
 
@@ -92,16 +98,13 @@ def _access(suffix: str, below: tuple[Check, ...]) -> checks.Access:
 
 
 def _merged(chosen: list[Check]) -> list[Check]:
-    """The checks, with one list of items or names for each kind that takes such a list."""
+    """The checks, with one of each kind that takes a list."""
     merged: dict[object, Check] = {}
     for check in chosen:
-        match check, merged.get(type(check)):
-            case checks.Contains() | checks.Lacks(), checks.ItemsCheck(items):
-                merged[type(check)] = type(check)(items + check.items)
-            case checks.NoAttr(), checks.NoAttr(names):
-                merged[type(check)] = checks.NoAttr(names + check.names)
-            case checks.Contains() | checks.Lacks() | checks.NoAttr(), _:
-                merged[type(check)] = check
-            case _:
-                merged[check] = check
+        key = type(check) if type(check) in _LISTS else check
+        if key in merged:
+            name = _LISTS[type(check)]
+            both = dict.fromkeys(getattr(merged[key], name) + getattr(check, name))
+            check = replace(check, **{name: tuple(both)})  # type: ignore[arg-type]
+        merged[key] = check
     return list(merged.values())

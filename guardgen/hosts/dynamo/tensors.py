@@ -49,8 +49,7 @@ class TensorMatch(NamedTuple):
         """`symbols` names the dynamic sizes and strides that conditions refer to.
 
         Dynamo compares dispatch keys as the thread's state modifies them. The same keys are enough
-        while that state is the same, which the gate sees to, but other keys may do as well. And it
-        does not look again at a tensor in an unchanged dict, so only an argument's are exact.
+        while that state is the same, which the gate sees to, but other keys may do as well.
         """
 
         def sizes(part: str) -> tuple[checks.Size, ...]:
@@ -59,18 +58,16 @@ class TensorMatch(NamedTuple):
             return tuple(map(parse, texts))
 
         tensor, device = self.tensor, self.tensor.device
-        fields: tuple[checks.Check, ...] = (
+        fields = (
             arrays.Dtype((str(tensor.dtype).removeprefix("torch."),)),
             arrays.Shape(sizes("size")),
             arrays.Strides(sizes("stride")),
             arrays.Device(device.type, device.index),
             arrays.RequiresGrad(tensor.requires_grad),
         )
-        keys = arrays.DispatchKeys(self.keys)
-        if place.is_argument:
-            place.require(arrays.Torch(fields))
-            fields = (arrays.Device("meta"),) if tensor.is_meta else ()
-        place.require(arrays.Torch((*fields, keys)), exact=False)
+        place.require(arrays.Torch(fields))
+        admits_meta = (arrays.Device("meta"),) if tensor.is_meta else ()
+        place.require(arrays.Torch((*admits_meta, arrays.DispatchKeys(self.keys))), exact=False)
 
 
 def _has_data(tensor: Any) -> bool:
