@@ -1,15 +1,15 @@
 """Strict equality, against a snapshot that later changes to the operand do not reach.
 
 A leaf is frozen as itself. Anything composite is frozen as the exact tuple
-`(type, frozen parts, function that lists a value's parts, places by hash if it is a set)`.
-The C back end reads the first two of these for exact tuples, lists and dicts.
+`(type, frozen parts, function that lists a value's parts, places by hash if it is a set, shortcut)`.
+The C back end reads the type, the parts and the shortcut.
 """
 
 import itertools
 import math
 from typing import Any
 
-from guardgen.runtime.parts import splitter
+from guardgen.runtime.parts import shortcut, splitter
 
 
 def freeze(value: Any, parents: tuple[int, ...] = ()) -> Any:
@@ -33,7 +33,8 @@ def freeze(value: Any, parents: tuple[int, ...] = ()) -> Any:
     places = None
     if issubclass(kind, set | frozenset) and not hasattr(kind, "__dataclass_fields__"):
         places = {hash(part): place for place, part in enumerate(parts)}
-    return (kind, tuple([freeze(part, parents) for part in parts]), split, places)
+    frozen_parts = tuple([freeze(part, parents) for part in parts])
+    return (kind, frozen_parts, split, places, shortcut(value, parts))
 
 
 def equal(value: Any, frozen: Any) -> bool:
@@ -51,6 +52,8 @@ def equal(value: Any, frozen: Any) -> bool:
         return (value == frozen) is True
     if kind is not frozen[0]:
         return False
+    if type(frozen[4]) is bytes:
+        return bool(value.tobytes() == frozen[4])
     parts = value if kind is tuple or kind is list else frozen[2](value)
     if frozen[3] is None:
         return equal_in_order(parts, frozen[1])

@@ -51,6 +51,30 @@ def builtin_splitter(value: Any) -> Any:
     return None
 
 
+def shortcut(value: Any, parts: Any) -> Any:
+    """What lets C compare a composite without calling Python.
+
+    True: its parts are what it stores. A tuple: they are these attributes. A frozenset: it has just
+    these members. Bytes: it is a NumPy number with these bits. None: there is no shortcut.
+    """
+    kind = type(value)
+    if hasattr(kind, "__dataclass_fields__"):
+        import dataclasses
+
+        names = tuple([field.name for field in dataclasses.fields(kind)])
+        return None if builtin_splitter(value) else names
+    if kind is slice:
+        return ("start", "stop", "step")
+    if issubclass(kind, tuple | list | dict):
+        return None if issubclass(kind, collections.OrderedDict) else True
+    if issubclass(kind, set | frozenset):
+        return frozenset(parts) if all(type(part) in (int, str) for part in parts) else None
+    is_number = derives(kind, "numpy", "generic") and kind is value.dtype.type
+    if is_number and value.dtype.char in "?bBhHiIlLqQefd" and value == value:
+        return value.tobytes()
+    return None
+
+
 def derives(kind: type, module: str, name: str) -> bool:
     """Whether the type derives from `module.name`. If the module is not loaded, it cannot."""
     return issubclass(kind, getattr(sys.modules.get(module), name, ()))

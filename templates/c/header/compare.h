@@ -168,8 +168,11 @@ gg_same_text(PyObject *a, PyObject *b)
 {
     if (a == b)
         return true;
-    if (PyUnicode_CheckExact(a) && PyUnicode_CHECK_INTERNED(a) && PyUnicode_CHECK_INTERNED(b))
-        return false;
+    if (PyUnicode_CheckExact(a) && PyUnicode_IS_COMPACT_ASCII(a) && PyUnicode_IS_COMPACT_ASCII(b)) {
+        Py_ssize_t length = PyUnicode_GET_LENGTH(a);
+        return length == PyUnicode_GET_LENGTH(b) && !(PyUnicode_CHECK_INTERNED(a) && PyUnicode_CHECK_INTERNED(b))
+               && !memcmp((PyASCIIObject *)a + 1, (PyASCIIObject *)b + 1, length);
+    }
     return PyObject_RichCompareBool(a, b, Py_EQ) == 1;
 }
 
@@ -208,6 +211,11 @@ gg_equal_parts(gg_context *cx, PyObject *container, bool keys, bool items, PyObj
         return 0;
     if (GG_IS_NOTING(cx) && count)
         gg_note_items(cx, container, keys, items);
+#ifndef Py_GIL_DISABLED
+    if (!keys) /* as far as they are the very same objects */
+        for (PyObject **stored = PySequence_Fast_ITEMS(container); done < count && stored[done] == PyTuple_GET_ITEM(parts, done);)
+            place = ++done;
+#endif
     int same = 1;
     while (same == 1 && done < count) {
         PyObject *key = NULL, *item = gg_next(container, &place, keys ? &key : NULL);
@@ -223,20 +231,58 @@ gg_equal_parts(gg_context *cx, PyObject *container, bool keys, bool items, PyObj
     return same;
 }
 
-/* `frozen` is a leaf, or a tuple that starts with a type and its parts. What is not a leaf, a
-   tuple, a list or a dict is left to the Python helper. */
+GG_APART int
+gg_equal_members(gg_context *cx, PyObject *set, PyObject *members)
+{
+    if (GG_IS_NOTING(cx))
+        gg_note_items(cx, set, false, true);
+    Py_ssize_t place = 0, found = 0;
+    for (PyObject *item; (item = gg_next(set, &place, NULL)); found++) {
+        bool is_member = (PyUnicode_CheckExact(item) || PyLong_CheckExact(item)) && gg_in_set(item, members);
+        Py_DECREF(item);
+        if (!is_member)
+            return 0;
+    }
+    return found == PySet_GET_SIZE(members);
+}
+
+/* A composite of the right type, by the shortcut that it was frozen with, or else in Python. */
+GG_APART int
+gg_equal_composite(gg_context *cx, PyObject *value, PyObject *frozen, PyObject *py_equal)
+{
+    PyObject *parts = PyTuple_GET_ITEM(frozen, 1), *shortcut = PyTuple_GET_ITEM(frozen, 4);
+    if (shortcut == Py_True)
+        return gg_equal_parts(cx, value, PyDict_Check(value), true, parts, py_equal);
+    if (PyFrozenSet_CheckExact(shortcut))
+        return gg_equal_members(cx, value, shortcut);
+    if (PyBytes_CheckExact(shortcut)) { /* a NumPy number's bits follow its header */
+        if (GG_IS_NOTING(cx))
+            gg_note_span(cx, value + 1, PyBytes_GET_SIZE(shortcut));
+        return !memcmp(value + 1, PyBytes_AS_STRING(shortcut), PyBytes_GET_SIZE(shortcut));
+    }
+    if (shortcut == Py_None)
+        return gg_ask_python(cx, py_equal, value, frozen);
+    int same = 1;
+    for (Py_ssize_t i = 0; same == 1 && i < PyTuple_GET_SIZE(parts); i++) {
+        PyObject *field = gg_attr_or_absent(cx, value, PyTuple_GET_ITEM(shortcut, i));
+        if (field == gg_absent) {
+            Py_DECREF(field);
+            return gg_ask_python(cx, py_equal, value, frozen);
+        }
+        same = field ? gg_equal(cx, field, PyTuple_GET_ITEM(parts, i), py_equal) : -1;
+        Py_XDECREF(field);
+    }
+    return same;
+}
+
+/* `frozen` is what guardgen's `freeze` made: a leaf, or a tuple that starts with a type. */
 GG_UNUSED static int
 gg_equal(gg_context *cx, PyObject *value, PyObject *frozen, PyObject *py_equal)
 {
     if (value == frozen)
         return 1;
-    if (PyTuple_CheckExact(frozen)) {
-        if ((PyObject *)Py_TYPE(value) != PyTuple_GET_ITEM(frozen, 0))
-            return 0;
-        if (PyTuple_CheckExact(value) || PyList_CheckExact(value) || PyDict_CheckExact(value))
-            return gg_equal_parts(cx, value, PyDict_CheckExact(value), true, PyTuple_GET_ITEM(frozen, 1), py_equal);
-        return gg_ask_python(cx, py_equal, value, frozen);
-    }
+    if (PyTuple_CheckExact(frozen))
+        return (PyObject *)Py_TYPE(value) == PyTuple_GET_ITEM(frozen, 0) ? gg_equal_composite(cx, value, frozen, py_equal) : 0;
     if (Py_TYPE(value) != Py_TYPE(frozen))
         return 0;
     if (PyFloat_CheckExact(value))
@@ -244,12 +290,28 @@ gg_equal(gg_context *cx, PyObject *value, PyObject *frozen, PyObject *py_equal)
     if (PyComplex_CheckExact(value))
         return gg_same_double(PyComplex_RealAsDouble(value), PyComplex_RealAsDouble(frozen))
                && gg_same_double(PyComplex_ImagAsDouble(value), PyComplex_ImagAsDouble(frozen));
+    if (PyUnicode_CheckExact(value))
+        return gg_same_text(value, frozen);
     if (!gg_is_scalar(value))
         gg_spoil(cx);
     PyObject *result = PyObject_RichCompare(value, frozen, Py_EQ);
     int same = result ? result == Py_True : -1;
     Py_XDECREF(result);
     return same;
+}
+
+/* An OrderedDict keeps its order apart from its items. */
+GG_APART int
+gg_has_ordered_keys(gg_context *cx, PyObject *dict, PyObject *parts, PyObject *py_equal)
+{
+    gg_spoil(cx);
+    PyObject *keys = PyObject_GetIter(dict), *key;
+    Py_ssize_t done = 0;
+    int same = keys ? 1 : -1;
+    for (; same == 1 && (key = PyIter_Next(keys)); Py_DECREF(key))
+        same = done < PyTuple_GET_SIZE(parts) ? gg_equal(cx, key, PyTuple_GET_ITEM(parts, done++), py_equal) : 0;
+    Py_XDECREF(keys);
+    return same != 1 ? same : PyErr_Occurred() ? -1 : done == PyTuple_GET_SIZE(parts);
 }
 
 GG_INLINE int
@@ -261,9 +323,11 @@ gg_has_keys(gg_context *cx, PyObject *value, PyObject *frozen, PyObject *py_equa
     if (Py_IS_TYPE(value, &PyDictProxy_Type) && PyDict_CheckExact(*(PyObject **)(value + 1)))
         value = *(PyObject **)(value + 1); /* a proxy's one field, which never changes */
 #endif
-    /* An OrderedDict keeps its order apart from its items. */
+    PyObject *parts = PyTuple_GET_ITEM(frozen, 1);
     bool is_in_order = PyDict_Check(value) && Py_TYPE(value)->tp_iter == PyDict_Type.tp_iter;
     if (is_in_order || (PyODict_CheckExact(value) && PyDict_GET_SIZE(value) < 2))
-        return gg_equal_parts(cx, value, true, false, PyTuple_GET_ITEM(frozen, 1), py_equal);
+        return gg_equal_parts(cx, value, true, false, parts, py_equal);
+    if (PyODict_CheckExact(value))
+        return gg_has_ordered_keys(cx, value, parts, py_equal);
     return gg_ask_python(cx, py_has_keys, value, frozen);
 }
