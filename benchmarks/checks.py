@@ -1,7 +1,9 @@
 """C back end, one check at a time. The peer is Dynamo's leaf for it.
 
-Each side makes the check on 32 arguments in one call. The figure is for one check, without the call.
+Each side checks 32 arguments in one call. The figure is for one check, without the call.
 """
+
+# ruff: noqa: E501 (a case reads best on one line)
 
 import collections
 import dataclasses

@@ -9,6 +9,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from guardgen.lower import ir
+from guardgen.lower.split import PART
 from guardgen.names import Names
 from guardgen.plan import ops
 
@@ -94,7 +95,9 @@ class _Cleaner:
             case ir.Test() | ir.Assign() if can_raise(statement) or isinstance(statement, ir.Test):
                 self._endings += can_raise(statement)
                 return [replace(statement, on_failure=self._use(exit))]
-            case ir.Hit() if len(held) + len(self._slots) <= _MOST_INLINE:
+            case ir.Hit(entry) if (
+                entry.op is not PART and len(held) + len(self._slots) <= _MOST_INLINE
+            ):
                 return [*map(ir.Release, [*reversed(held), *self._slots]), statement]
             case ir.Hit(entry):
                 self._endings += 1

@@ -198,11 +198,12 @@ class Return(Statement):
 
 
 class Role(enum.Enum):
-    """What a function checks. All but a frame are routines, whose first parameter is the item."""
+    """What a function checks. A routine's first parameter is the item."""
 
     FRAME = enum.auto()
     EACH = enum.auto()
     SUBTREE = enum.auto()
+    PART = enum.auto()  # of a function that was too long for C
 
 
 @dataclass(eq=False)

@@ -16,7 +16,7 @@ class OwnershipError(AssertionError):
 
 
 def verify(function: ir.Function) -> None:
-    verifier = _Verifier(function.name)
+    verifier = _Verifier(function)
     if verifier.body(function.body, frozenset(function.slots)) is not None:
         verifier.refuse("the end is reached without a return")
     for label in verifier.waiting:
@@ -24,9 +24,9 @@ def verify(function: ir.Function) -> None:
 
 
 class _Verifier:
-    def __init__(self, name: str) -> None:
+    def __init__(self, function: ir.Function) -> None:
         self.waiting: dict[ir.Label, _Held] = {}
-        self._name = name
+        self._name, self._borrowed = function.name, set(function.parameters)
         self._rungs: dict[ir.Label, _Held] = {}
         self._unread: list[ir.Variable] = []
 
@@ -44,7 +44,7 @@ class _Verifier:
 
     def _statement(self, statement: ir.Statement, held: _Held) -> _Held | None:
         for variable in statement.reads():
-            if variable.is_owner and variable not in held:
+            if variable.is_owner and variable not in held and variable not in self._borrowed:
                 self.refuse(f"{variable} is used when it is not held")
         if isinstance(statement, ir.Computation | ir.Switch):
             self._failure(statement, held)

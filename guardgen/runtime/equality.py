@@ -1,8 +1,8 @@
 """Strict equality, against a snapshot that later changes to the operand do not reach.
 
 A leaf is frozen as itself. Anything composite is frozen as the exact tuple
-`(type, frozen parts, function that lists a value's parts, places by hash if it is a set, shortcut)`.
-The C back end reads the type, the parts and the shortcut.
+`(type, frozen parts, function that lists a value's parts, places by hash if it is a set,
+shortcut)`. The C back end reads the type, the parts and the shortcut.
 """
 
 import itertools

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 import struct
-from functools import cache
-from typing import NamedTuple
+from functools import cache, partial
+from typing import Any, NamedTuple
 
 from guardgen.emit.c.constants import Constants
 from guardgen.emit.c.proofs import with_proofs
@@ -17,6 +17,7 @@ from guardgen.emit.templates import template, verbatim
 from guardgen.lower import ir
 from guardgen.lower.cleanup import add_cleanup, can_raise
 from guardgen.lower.flatten import flatten
+from guardgen.lower.split import split
 from guardgen.lower.verify import verify
 from guardgen.names import Names
 from guardgen.plan import ops
@@ -36,7 +37,7 @@ _RESERVED_WORDS = """
     args cx entry int64_t
 """
 _RESERVED = frozenset(_RESERVED_WORDS.split())
-_RESERVED_PREFIX = re.compile(r"(gg|npy|st|si|sa|sigev|each|subtree|table)_")
+_RESERVED_PREFIX = re.compile(r"(gg|npy|st|si|sa|sigev|each|part|subtree|table)_")
 _FEWEST_WITNESSED = 4  # fewer reads are as quick to repeat as a witness is to find
 _PREFIXES = {ir.Role.FRAME: "check_", ir.Role.EACH: "each_", ir.Role.SUBTREE: "subtree_"}
 _SHARED_FILES = {
@@ -69,14 +70,17 @@ class _CFunctions(Functions):
         return CRewriter()(plan._replace(root=with_proofs(plan.root)))
 
     def finish(self, function: ir.Function, names: Names) -> ir.Function:
-        function = add_cleanup(flatten(function, names), self.local_names())
-        verify(function)
+        stem = function.name.removeprefix("check_")
+        function = flatten(function, names)
         for switch in ir.walk(function.body):
             if isinstance(switch, ir.Switch):
-                switch.name = self.global_names.fresh(
-                    function.name.removeprefix("check_"), "table_"
-                )
-        return function
+                switch.name = self.global_names.fresh(stem, "table_")
+        pieces = split(function, partial(self.global_names.fresh, stem, "part_"))
+        pieces = [add_cleanup(piece, self.local_names()) for piece in pieces]
+        for piece in pieces:
+            verify(piece)
+        self.routines += pieces[:-1]
+        return pieces[-1]
 
 
 class _CSpeller(Speller):
@@ -86,7 +90,23 @@ class _CSpeller(Speller):
         Words(not_="!", and_="||", or_="&&", eq="!=", is_="!=", is_not="=="),
     )
 
+    def __init__(self, **context: Any) -> None:
+        super().__init__(**context, name_of=self.name_of)
+        self._is_in_part = False
+
+    def function(self, function: ir.Function) -> str:
+        self._is_in_part = function.role is ir.Role.PART
+        text = self.macro(function.role.name)(function)
+        self._is_in_part = False
+        return text
+
+    def name_of(self, variable: ir.Variable) -> str:
+        """A part has its caller's slots by their addresses."""
+        return f"*{variable.name}" if variable.is_slot and self._is_in_part else variable.name
+
     def value(self, term: Term) -> str:
+        if term.op is ir.VARIABLE:
+            return self.name_of(term.data)
         is_logic = term.op in (ops.ALL, ops.ANY, ops.NOT)
         return self.test(term) if is_logic else super().value(term)
 

@@ -29,8 +29,9 @@
 #define GG_WITNESSES 0
 #endif
 
-/* A check function returns an entry's number, or one of these. */
-enum { GG_MISS = -1, GG_ERROR = -2 };
+/* A check function returns an entry's number, or one of these. Only a part of a long function
+   returns GG_ONWARD, to say that the rest is to run. */
+enum { GG_MISS = -1, GG_ERROR = -2, GG_ONWARD = -3 };
 
 /* Dtypes and devices, by torch's numbers for them. */
 enum {
@@ -101,6 +102,14 @@ gg_raised(bool failed, int *entry)
 
 GG_INLINE bool gg_is_true(int answer, int *entry) { return !gg_raised(answer < 0, entry) && answer; }
 GG_INLINE bool gg_is_false(int answer, int *entry) { return !gg_raised(answer < 0, entry) && !answer; }
+
+GG_INLINE bool
+gg_goes_on(int outcome, int *entry)
+{
+    if (outcome != GG_ONWARD)
+        *entry = outcome;
+    return outcome == GG_ONWARD;
+}
 
 /* A slot is GG_UNREAD, or NULL if its read has failed, or else owns the value. */
 #define GG_UNREAD ((PyObject *)1)
