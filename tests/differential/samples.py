@@ -1,6 +1,7 @@
 """Random values, small changes to them, and a log of the user code that they run."""
 
 import collections
+import copy
 import itertools
 import types
 
@@ -71,6 +72,13 @@ for _name in ["eq", "ne", "lt", "gt", "le", "ge", "add", "radd", "mul", "mod", "
     setattr(Loud, f"__{_name}__", _logged(f"__{_name}__"))
 
 
+class Record:
+    """An ordinary instance."""
+
+    def __init__(self, fields):
+        vars(self).update(fields)
+
+
 class Marker:
     """An operand of `is`."""
 
@@ -85,6 +93,7 @@ def small(value):
 
 MARKER = Marker()
 EXTERNS = {"Spy": Spy, "Loud": Loud, "Marker": Marker, "marker": MARKER, "small": small}
+EXTERNS |= {"Record": Record}
 
 
 def atom(rng):
@@ -113,6 +122,14 @@ def value(rng, depth=2):
     return rng.choice(branches if rng.random() < 0.3 * depth else leaves)()
 
 
+def model(rng, depth=2):
+    """A value with enough parts for its checks to become subtrees. Few of them run user code."""
+    items = [model(rng, depth - 1) if depth else value(rng, 0) for _ in range(rng.randint(2, 3))]
+    fields = dict(zip(NAMES, items, strict=False))
+    kinds = [items, tuple(items), fields, types.SimpleNamespace(**fields), Record(fields)]
+    return Spy(fields) if rng.random() < 0.07 else rng.choice(kinds)
+
+
 def series(rng):
     """Like values, mostly all different, for entries that a table can tell apart."""
     by_shape = [np.zeros((rows, 2), "float32") for rows in range(8)]
@@ -125,7 +142,7 @@ def store_of(owner):
     """The list, tuple or dict that holds a value's parts."""
     if type(owner) is Spy:
         return owner.fields
-    if type(owner) is types.SimpleNamespace:
+    if type(owner) in (types.SimpleNamespace, Record):
         return vars(owner)
     return owner if isinstance(owner, list | tuple | dict) else ()
 
@@ -160,6 +177,18 @@ def slots(args):
     """Every store and key at which the arguments can be changed in place."""
     owners = [owner for _, owner in sources("", args) if type(owner) is not tuple]
     return [(store_of(owner), key) for owner in owners for _, key in parts(owner)]
+
+
+def snapshot(args):
+    """A function that undoes all later changes, in place."""
+    copies = [(store, copy.copy(store)) for store, _ in slots(args)]
+
+    def restore():
+        for store, items in copies:
+            store.clear()
+            (store.extend if isinstance(store, list) else store.update)(items)
+
+    return restore
 
 
 def mutate(rng, args):

@@ -8,8 +8,11 @@ from dataclasses import dataclass
 
 import numpy as np
 import samples
+import ways
 
 PARAMETERS = ["x", "y", "z"]
+SIGNATURE = f"({', '.join(PARAMETERS)})"
+HEADER = ["imports: [collections, types, numpy as np]", f"externs: {[*samples.EXTERNS]}", "frames:"]
 SYMBOLS = ["_n", "_m", "_k"]
 OPERATORS = ["+", "-", "*", "//", "%", "&", "|"]
 COMPARISONS = ["<", "<=", "==", "!=", ">", ">="]
@@ -24,28 +27,34 @@ class Scenario:
     entries: int
     depth: int
     checks: int
+    has_model: bool = False  # whether the first argument is large, and checked all over
 
     def write(self):
         """The frame's tree as YAML, and arguments that some of its entries describe."""
         rng, described = random.Random(self.seed), []
         args = [samples.value(rng) for _ in PARAMETERS]
+        if self.has_model:
+            args[0] = samples.model(rng)
         lines = self._node(rng, rng.random(), args, {}, self.depth, described)
-        return [f"signature: ({', '.join(PARAMETERS)})", *lines], described
+        return [f"signature: {SIGNATURE}", *lines], described
 
     def calls(self, described):
-        """Each set of arguments, then the same objects after each of a few changes in place."""
+        """Each set of arguments, then the same objects after each of a few changes, then undone."""
         rng = random.Random(self.seed)
         for args in rng.sample(described, min(len(described), 16)):
-            yield args
-            for _ in range(rng.randint(1, 4)):
-                samples.mutate(rng, args)
+            restore = samples.snapshot(args)
+            for _ in range(6 if self.has_model else 1):
                 yield args
+                for _ in range(rng.randint(1, 4)):
+                    samples.mutate(rng, args)
+                    yield args
+                restore()
 
     def _node(self, rng, style, args, symbols, depth, described):
         writer = Writer(random.Random(style), args, dict(symbols))
         if depth == 0:
             described.append(args)
-            return writer.node(self.checks)
+            return writer.node(self.checks, self.has_model)
         lines = [*(writer.node(1) if rng.random() < 0.6 else ["guards:", "  z: {}"]), "entries:"]
         # Siblings of one style, for arguments that differ in a place or two, differ in constants.
         style, slots = rng.random(), range(len(samples.slots(args)))
@@ -76,6 +85,12 @@ def pinned(args, changed):
             if any(store is samples.store_of(owner) and key == at for store, at in changed):
                 source = text + suffix if text else PARAMETERS[key]
                 yield f"  {json.dumps(f'({source})')}: {pin_of(samples.store_of(owner)[key])}"
+
+
+def holds(source, checks, args):
+    frame = {"signature": json.dumps(SIGNATURE), "guards": mapping({source: checks})}
+    text = "\n".join([*HEADER, f"  f: {mapping(frame)}"])
+    return ways.build("evaluator", text, **samples.EXTERNS).f(*args) == 0
 
 
 def pin_of(value):
@@ -126,9 +141,9 @@ class Writer:
     args: list
     symbols: dict
 
-    def node(self, count):
+    def node(self, count, has_model=False):
         rng, sources = self.rng, all_sources(self.args)
-        guards = {}
+        guards = self.all_over(PARAMETERS[0], self.args[0]) if has_model else {}
         for _ in range(rng.randint(1, count)):
             text, value = sources[int(rng.random() * len(sources))]
             if text not in guards:
@@ -140,6 +155,15 @@ class Writer:
         if rng.random() < 0.4:
             lines.append(f"where: {json.dumps([self.condition(sources)])}")
         return lines
+
+    def all_over(self, root, model):
+        """Guards for most parts of a value. So many only hold together if each is tried first."""
+        guards, writer = {}, Writer(self.rng, self.args, symbols={})
+        for text, value in samples.sources(root, model):
+            checks = writer.checks(value, binds=False, depth=self.rng.randrange(2))
+            if self.rng.random() < 0.8 and holds(text, checks, self.args):
+                guards[text] = checks
+        return guards
 
     def checks(self, value, binds, depth=2):
         rng, written = self.rng, {}
@@ -272,9 +296,7 @@ class Writer:
 
 def write_spec(scenarios):
     """A spec with a frame for each scenario, and each frame's name with its calls."""
-    lines = ["imports: [collections, types, numpy as np]"]
-    lines += [f"externs: {listing(samples.EXTERNS)}", "frames:"]
-    calls = {}
+    lines, calls = list(HEADER), {}
     for place, scenario in enumerate(scenarios):
         tree, described = scenario.write()
         lines += [f"  f{place}:", *(f"    {line}" for line in tree)]

@@ -6,24 +6,36 @@ GUARDGEN_EXAMPLES sets the number of specs. Each has several frames, and costs o
 import collections
 import os
 import sys
+import warnings
 
 import pytest
 import samples
 import ways
-from hypothesis import HealthCheck, given, note, settings
+from hypothesis import HealthCheck, given, note, seed, settings
 from hypothesis import strategies as st
 from scenarios import Scenario, write_spec
+from worlds import sources_of
 
 import guardgen
-from guardgen.emit import generate
 
 EXAMPLES = int(os.environ.get("GUARDGEN_EXAMPLES", "15"))
-SCENARIOS = st.builds(
+BATCH = 50  # the specs in one test, so that a long run can be shared among processes
+REPEATS = 20  # the calls that give a witness time to be recorded, and then to answer
+SEEDS = st.integers(0, 2**32)
+SMALL = st.builds(
     Scenario,
-    seed=st.integers(0, 2**32),
+    seed=SEEDS,
     entries=st.integers(1, 14),
     depth=st.sampled_from([1, 2, 3, 0]),
     checks=st.integers(1, 4),
+)
+LARGE = st.builds(
+    Scenario,
+    seed=SEEDS,
+    entries=st.integers(1, 3),
+    depth=st.sampled_from([1, 0]),
+    checks=st.integers(1, 2),
+    has_model=st.just(True),
 )
 
 
@@ -39,15 +51,23 @@ def reference_counts(args):
     return [sys.getrefcount(v) for _, v in samples.sources("", args) if isinstance(v, unshared)]
 
 
-@settings(
-    max_examples=EXAMPLES,
-    derandomize=True,
-    database=None,
-    deadline=None,
-    suppress_health_check=list(HealthCheck),
-)
-@given(st.lists(SCENARIOS, min_size=6, max_size=6))
-def test_same_answer_and_no_more_user_code(scenarios):
+@pytest.mark.parametrize("first", range(0, EXAMPLES, BATCH))
+def test_same_answer_and_no_more_user_code(first):
+    @seed(first)
+    @settings(
+        max_examples=min(BATCH, EXAMPLES - first),
+        database=None,
+        deadline=None,
+        suppress_health_check=list(HealthCheck),
+    )
+    @given(st.tuples(*[SMALL] * 4, *[LARGE] * 2))
+    def run(scenarios):
+        compare(scenarios)
+
+    run()
+
+
+def compare(scenarios):
     text, calls = write_spec(scenarios)
     note(text)
     oracle = ways.build("evaluator", text, **samples.EXTERNS)
@@ -62,14 +82,28 @@ def test_same_answer_and_no_more_user_code(scenarios):
                 assert not own_reads - reads, (way, frame, args)
                 assert own_hooks <= hooks, (way, frame, args)
                 assert reference_counts(args) == counts, (way, frame, args)
+            guard = getattr(built["c"], frame)
+            assert {guard(*args) for _ in range(REPEATS)} == {answer}, (frame, args)
 
 
 def test_scenarios_reach_later_entries_misses_and_switches():
-    text, calls = write_spec([Scenario(seed, 8, 2, 3) for seed in range(20)])
+    text, calls = write_spec([Scenario(number, 8, 2, 3) for number in range(20)])
     oracle = ways.build("evaluator", text, **samples.EXTERNS)
     answers = [getattr(oracle, frame)(*args) for frame, each in calls.items() for args in each]
     assert sum(map(bool, answers)) > len(answers) / 6
     assert answers.count(None) > len(answers) / 6
     with pytest.warns(guardgen.UnreachableEntryWarning):
-        sources = generate(guardgen.loads(text), module="guards", backend="c", origin="guards.yaml")
+        sources = sources_of(guardgen.loads(text))
     assert sources.files["guards.c"].count("switch (") >= 3
+
+
+def test_scenarios_with_a_model_hit_miss_and_reach_witnesses():
+    text, calls = write_spec([Scenario(number, 2, 1, 1, has_model=True) for number in range(10)])
+    oracle = ways.build("evaluator", text, **samples.EXTERNS)
+    answers = [getattr(oracle, frame)(*args) for frame, each in calls.items() for args in each]
+    assert len(answers) / 5 < answers.count(None) < len(answers) * 4 / 5
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", guardgen.UnreachableEntryWarning)
+        source = sources_of(guardgen.loads(text)).files["guards.c"]
+    assert source.count(".subtree_reads = ") >= 8
+    assert source.count("gg_witnessed(") >= 20
