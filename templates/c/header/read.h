@@ -292,12 +292,14 @@ gg_new_tuple(PyObject *const *items, size_t count)
     return tuple;
 }
 
+/* Item by item: on free-threaded 3.14, PyList_New(count) can crash when it runs out of memory. */
 GG_APART PyObject *
 gg_new_list(PyObject *const *items, size_t count)
 {
-    PyObject *list = PyList_New(count);
+    PyObject *list = PyList_New(0);
     for (size_t i = 0; list && i < count; i++)
-        PyList_SET_ITEM(list, i, Py_NewRef(items[i]));
+        if (PyList_Append(list, items[i]) < 0)
+            Py_CLEAR(list);
     return list;
 }
 
