@@ -11,12 +11,10 @@ _TOO_DEEP = (SyntaxError, MemoryError, RecursionError)  # as Python's parser and
 
 def formatted(source: str, path: Path) -> str:
     """As black has it, unless an expression is too deep for black or for the brackets it adds."""
-    import black  # slow to import, and a check does without
-    from black.mode import TargetVersion
+    from guardgen.build.layout import laid_out  # black is slow to import, and a check does without
 
-    mode = black.Mode({TargetVersion.PY310}, is_pyi=path.suffix == ".pyi")
     with suppress(*_TOO_DEEP):
-        return _parsed(black.format_str(source, mode=mode))
+        return _parsed(laid_out(source, is_stub=path.suffix == ".pyi"))
     try:
         return _parsed(source)
     except _TOO_DEEP as error:
