@@ -30,6 +30,8 @@ fresh: .venv/dev.installed  ## Fail if generated/ is out of date
 bench: .venv/dev.installed  ## Time guardgen beside its peers
 	$(BIN)/python -m benchmarks
 
+include tests/prove.mk
+
 clean:
 	rm -rf .venv .venv-* generated/c/*.so
 

@@ -26,6 +26,12 @@ class Token:
     """An operand of `is` and `type`."""
 
 
+@dataclass
+class Point:
+    a: object
+    b: object
+
+
 class Key(str, enum.Enum):
     """Equal to a str, but makes a dict change how it stores its keys."""
 
@@ -64,7 +70,9 @@ def specialised(statement, **names):
 
 
 NAMES = {"NS": types.SimpleNamespace, "np": np, "collections": collections, "types": types}
-NAMES |= {helper.__name__: helper for helper in (Token, Key, Impostor, reuse, fresh, specialised)}
+NAMES |= {
+    helper.__name__: helper for helper in (Token, Point, Key, Impostor, reuse, fresh, specialised)
+}
 
 _INSTANCE = """
     class Base:
@@ -291,6 +299,33 @@ PARTS = {
             "reuse(x, 7, lambda: float('-0'))",
         ],
         ["reuse(x, 0, lambda: float('1.5'))", "x[3] = 'other'"],
+    ),
+    "composites": Part(
+        """
+        x = [Point(1, [2]), slice(1, int('1000')), np.float32(1.5), set(), tuple([1, None])]
+        x.append(type('Keyed', (dict,), {})(a=1))
+        """,
+        """
+        '[0]': {equals: !py 'Point(1, [2])'}
+        '[1]': {equals: !py 'slice(1, 1000)'}
+        '[2]': {equals: !py 'np.float32(1.5)'}
+        '[3]': {equals: !py 'set()'}
+        '[4]': {equals: !py 'tuple([1, None])'}
+        '[5]': {keys: [a], .__class__.__name__: {equals: Keyed}}
+        """,
+        [
+            "x[0].a = 2",
+            "del x[0].a",
+            "x[0].b.append(3)",
+            "x[0].__class__ = Token",
+            "reuse(x, 1, lambda: slice(1, int('1001')))",
+            "reuse(x, 2, lambda: np.float32(2.5))",
+            "x[3].add(1)",
+            "reuse(x, 4, lambda: tuple([True, None]))",
+            "type(x[5]).__iter__ = lambda self: iter('b')",
+            "type(x[5]).__name__ = 'Other'",
+        ],
+        ["x[0].c = 1", "x[0].b = [2]", "x[5]['a'] = 2"],
     ),
     "slots": Part(
         """

@@ -4,8 +4,8 @@ import functools
 import textwrap
 import types
 
-import model_parts
 import ways
+from model_parts import NAMES, PARTS, Point, Token
 
 import guardgen
 from guardgen.build.cache import load_extension
@@ -24,8 +24,8 @@ def sources_of(spec):
 class Catalogue:
     """A spec for models of these parts: a frame for each, and `whole`, with several entries."""
 
-    def __init__(self, parts, imports=(), **names):
-        self.parts, self.imports, self.names = parts, list(imports), model_parts.NAMES | names
+    def __init__(self, parts, imports, **names):
+        self.parts, self.imports, self.names = parts, imports, NAMES | names
 
     @functools.cached_property
     def spec(self):
@@ -36,7 +36,7 @@ class Catalogue:
                 nested += "".join("\n " + text.replace("(x", f"(model.{name}") for text in sources)
             return textwrap.indent(f"guards:\n model:\n  .padding: {PADDING}{nested}", " " * 4)
 
-        text = f"imports: {self.imports}\nexterns: [Token, tokens]\n"
+        text = f"imports: {self.imports}\nexterns: [Token, Point, tokens]\n"
         for name, part in self.parts.items():
             checks = textwrap.indent(textwrap.dedent(part.checks).strip(), "  ")
             text += f"x-{name}: &{name}\n{checks}\n"
@@ -69,7 +69,7 @@ class World:
 
     def __init__(self, catalogue, *modules):
         self.catalogue = catalogue
-        self.externs = {"Token": model_parts.Token, "tokens": [model_parts.Token()]}
+        self.externs = {"Token": Token, "Point": Point, "tokens": [Token()]}
         self.bound = [module.bind(**self.externs) for module in modules or [catalogue.module]]
 
     @functools.cached_property
@@ -128,4 +128,4 @@ def answers_around(catalogue, name, change, *modules):
     return before, set(world.answers(name, model)), world.warm(name, model, 12)
 
 
-PLAIN = Catalogue(model_parts.PARTS)
+PLAIN = Catalogue(PARTS, ["numpy as np"])

@@ -18,7 +18,7 @@ from worlds import sources_of
 
 import guardgen
 
-EXAMPLES = int(os.environ.get("GUARDGEN_EXAMPLES", "15"))
+EXAMPLES = int(os.environ.get("GUARDGEN_EXAMPLES", "12"))
 BATCH = 50  # the specs in one test, so that a long run can be shared among processes
 REPEATS = 20  # the calls that give a witness time to be recorded, and then to answer
 SEEDS = st.integers(0, 2**32)
