@@ -1,13 +1,25 @@
+import argparse
 import importlib
-import sys
 
 from benchmarks.timing import duration
 
-GROUPS = ("tensors", "launcher", "specialize", "python", "building", "command_line")
+GROUPS = (
+    *("tensors", "launcher", "models", "python", "checks", "python_checks"),
+    *("specialize", "torch_host", "building", "command_line"),
+)
 
-for group in sys.argv[1:] or GROUPS:
+parser = argparse.ArgumentParser(prog="python -m benchmarks")
+parser.add_argument("groups", nargs="*", default=GROUPS, metavar="GROUP")
+parser.add_argument("--save", action="store_true", help="write them to docs/performance.md")
+arguments = parser.parse_args()
+
+for group in arguments.groups:
     module = importlib.import_module(f"benchmarks.{group}")
-    print(f"\n{module.__doc__}\n\n| Case | guardgen | Peer | Ratio |\n|---|---|---|---|")
+    lines = ["| Case | guardgen | Peer | Ratio |", "|---|---|---|---|"]
+    print(f"\n{module.__doc__}\n", *lines, sep="\n")
     for case, ours, peer in module.run():
-        against = f"{duration(peer)} | {peer / ours:.3g}x" if peer else " | "
-        print(f"| {case} | {duration(ours)} | {against} |", flush=True)
+        against = f"{duration(peer)} | {peer / ours:.3g}x" if peer else "|"
+        lines.append(f"| {case} | {duration(ours)} | {against} |")
+        print(lines[-1], flush=True)
+    if arguments.save:
+        importlib.import_module("benchmarks.page").save(group, "\n" + "\n".join(lines) + "\n\n")

@@ -1,23 +1,29 @@
-"""From a spec to a guard that can be called."""
+"""From a spec to a guard that can be called. The larger specs are transformers of like layers."""
 
-import gc
+import os
 import statistics
+import tempfile
 import time
+import tracemalloc
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
+from unittest import mock
 
 import numpy as np
+import torch
 
 import guardgen
 from benchmarks.specs import text_for
 from benchmarks.timing import Result
+from benchmarks.transformer import Transformer, count_guards
+from guardgen.emit import generate
 
 
 def _median(prepare: Callable[[], Any], work: Callable[[Any], object], rounds: int) -> float:
-    """Each round gets a new spec, and starts with the last one's terms collected."""
+    """Each round gets its own input, so that nothing cached on a spec is reused."""
     times = []
     for _ in range(rounds):
-        gc.collect(0)
         prepared = prepare()
         start = time.perf_counter()
         work(prepared)
@@ -25,12 +31,54 @@ def _median(prepare: Callable[[], Any], work: Callable[[Any], object], rounds: i
     return statistics.median(times)
 
 
+def _model_text(depth: int) -> tuple[str, str]:
+    with torch.device("meta"):
+        model = Transformer(depth)
+    text = text_for([{"model": model}]).replace('"meta"', '"cpu"')
+    return text, f"{count_guards(model):,} guards"
+
+
+def _generate(spec: guardgen.Spec) -> None:
+    generate(spec, module="guards", backend="c", origin="guards.yaml")
+
+
+def _cold(spec: guardgen.Spec) -> None:
+    with (
+        tempfile.TemporaryDirectory() as empty,
+        mock.patch.dict(os.environ, GUARDGEN_CACHE_DIR=empty),
+    ):
+        guardgen.compile(spec, "c")
+
+
+def _peak_bytes(spec: guardgen.Spec) -> int:
+    tracemalloc.start()
+    _generate(spec)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak
+
+
 def run() -> Iterator[Result]:
     values = (3, "relu", 0.5, True, np.zeros((4, 8), "float32"))
-    text = text_for([{f"a{number}": values[number % 5] for number in range(20)}])
-    yield Result("`loads`, 20 guards", _median(lambda: text, guardgen.loads, 50))
-    for backend, case in (("python", "Python"), ("c", "C from the cache")):
-        seconds = _median(
-            lambda: guardgen.loads(text), lambda spec, to=backend: guardgen.compile(spec, to), 50
+    call = {f"a{number}": values[number % 5] for number in range(20)}
+    text, to_c = text_for([call]), partial(guardgen.compile, backend="c")
+    load = partial(guardgen.loads, text)
+    yield Result("20 guards: `loads`", _median(lambda: text, guardgen.loads, 50))
+    yield Result("20 guards: `compile` to Python", _median(load, guardgen.compile, 50))
+    yield Result("20 guards: `compile` to C, cached", _median(load, to_c, 50))
+    yield Result("20 guards: `compile` to C, empty cache", _median(load, _cold, 3))
+    explain = partial(guardgen.explain, guardgen.compile(load()).f)
+    yield Result("20 guards: `explain`", _median(lambda: call, lambda c: explain(**c), 50))
+    capture = partial(guardgen.capture, lambda *arguments: None)
+    yield Result("20 arguments: `capture`", _median(call.values, lambda v: capture(*v), 50))
+
+    for depth in (36, 360):
+        text, size = _model_text(depth)
+        load = partial(guardgen.loads, text)
+        megabytes = _peak_bytes(load()) / 1e6
+        yield Result(f"{size}: `loads`", _median(lambda text=text: text, guardgen.loads, 3))
+        yield Result(
+            f"{size}: spec to C source, in {megabytes:.0f} MB", _median(load, _generate, 3)
         )
-        yield Result(f"`compile`, 20 guards, {case}", seconds)
+        yield Result(f"{size}: `compile` to C, cached", _median(load, to_c, 3))
+        yield Result(f"{size}: `compile` to C, empty cache", _median(load, _cold, 1))

@@ -153,8 +153,6 @@ def _require_distributed(
                 require_listed_sizes(path, path.read(shape), field)
             case arrays.Strides():
                 require_array(path, shard, check.of_the_shard(field), subclasses=False)
-            case arrays.Writeable(expected):
-                path.require(ops.among(ops.WRITEABLE(value, data=library), [expected]))
             case arrays.RequiresGrad(expected):
                 path.require(one_of(path.read(requires_grad), [expected]))
             case arrays.Mesh() | arrays.Placements():

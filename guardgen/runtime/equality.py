@@ -53,11 +53,16 @@ def equal(value: Any, frozen: Any) -> bool:
     if kind is not frozen[0]:
         return False
     if type(frozen[4]) is bytes:
-        return bool(value.tobytes() == frozen[4])
+        return memoryview(value).tobytes() == frozen[4]
     parts = value if kind is tuple or kind is list else frozen[2](value)
     if frozen[3] is None:
         return equal_in_order(parts, frozen[1])
-    return equal_in_any_order(parts, frozen[1], frozen[3])
+    if frozen[4] is None:
+        return equal_in_any_order(parts, frozen[1], frozen[3])
+    for part in parts:
+        if (type(part) is not str and type(part) is not int) or part not in frozen[4]:
+            return False
+    return len(parts) == len(frozen[4])
 
 
 def equal_floats(one: float, other: float) -> bool:
@@ -71,8 +76,12 @@ def equal_in_order(parts: Any, expected: tuple[Any, ...]) -> bool:
     """Whether the parts are strictly equal to the frozen ones, one by one."""
     if len(parts) != len(expected):
         return False
-    for place, part in enumerate(parts):
-        if part is not expected[place] and not equal(part, expected[place]):
+    place = -1
+    for part in parts:
+        wanted = expected[place := place + 1]
+        if part is wanted or (type(part) is int and type(wanted) is int and part == wanted):
+            continue
+        if not equal(part, wanted):
             return False
     return True
 

@@ -47,6 +47,9 @@ class PythonRewriter(Rewriter):
             return _of_paddle(term)
         if term.op is ops.DENSE:
             return _is_dense(term.args[0], meta=term.data)
+        if term.op is ops.IS_ITERATOR:  # which the usual containers need not be asked
+            usual = (ops.is_type(term.args[0], name) for name in ("dict", "set", "list"))
+            return ops.ALL(*map(ops.NOT, usual), term)
         if term.op is ops.SAME and type(number := term.args[1].data) is float:
             if math.isnan(number):
                 return IS_NAN(term.args[0], term.args[0])
