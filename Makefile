@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --editable
 
-.PHONY: demo test test-paddle test-mindspore lint generate fresh bench clean
+.PHONY: demo test test-paddle test-mindspore lint generate fresh bench bench-paddle bench-mindspore clean
 
 demo: .venv/numpy.installed  ## Build the starter with both back ends and try it
 	$(BIN)/python examples/demo.py
@@ -27,8 +27,14 @@ fresh: .venv/dev.installed  ## Fail if generated/ is out of date
 	$(BIN)/guardgen build --check examples -o generated
 	$(BIN)/guardgen build --check examples -o generated/c --backend c
 
-bench: .venv/dev.installed  ## Time guardgen beside its peers
-	$(BIN)/python -m benchmarks
+bench: .venv/dev.installed .venv/bench.installed  ## Time guardgen beside its peers, and update docs/performance.md
+	$(BIN)/python -m benchmarks --save
+
+bench-paddle: .venv-paddle/installed  ## The same, for Paddle
+	.venv-paddle/bin/python -m benchmarks --save paddle_host
+
+bench-mindspore: .venv-mindspore/installed  ## The same, for MindSpore
+	.venv-mindspore/bin/python -m benchmarks --save mindspore_guards
 
 include tests/prove.mk
 
