@@ -272,12 +272,12 @@ PARTS = {
     ),
     "scalars": Part(
         """
-        x = [float('1.5'), int('1000'), int('9' * 30), fresh('some text'), fresh('€uros')]
+        x = [float('1.5'), int('5000'), int('9' * 30), fresh('some text'), fresh('€uros')]
         x += [bytes([1, 2, 3]), complex('1+2j'), float('0')]
         """,
         """
         '[0]': {equals: 1.5}
-        '[1]': {equals: 1000}
+        '[1]': {equals: 5000}
         '[2]': {equals: 999999999999999999999999999999}
         '[3]': {in: [some text, other]}
         '[4]': {len: 5}
@@ -287,9 +287,9 @@ PARTS = {
         """,
         [
             "reuse(x, 0, lambda: float('2.5'))",
-            "reuse(x, 1, lambda: int('1001'))",
-            "reuse(x, 1, lambda n=1000: -n)",
-            "reuse(x, 1, lambda: int(str(2**30 + 1000)))",
+            "reuse(x, 1, lambda: int('5001'))",
+            "reuse(x, 1, lambda n=5000: -n)",
+            "reuse(x, 1, lambda: int(str(2**30 + 5000)))",
             "reuse(x, 2, lambda: int('8' + '9' * 29))",
             "reuse(x, 3, lambda: fresh('Some text'))",
             "reuse(x, 3, lambda: fresh('some texts'))",
@@ -302,12 +302,12 @@ PARTS = {
     ),
     "composites": Part(
         """
-        x = [Point(1, [2]), slice(1, int('1000')), np.float32(1.5), set(), tuple([1, None])]
+        x = [Point(1, [2]), slice(1, int('5000')), np.float32(1.5), set(), tuple([1, None])]
         x.append(type('Keyed', (dict,), {})(a=1))
         """,
         """
         '[0]': {equals: !py 'Point(1, [2])'}
-        '[1]': {equals: !py 'slice(1, 1000)'}
+        '[1]': {equals: !py 'slice(1, 5000)'}
         '[2]': {equals: !py 'np.float32(1.5)'}
         '[3]': {equals: !py 'set()'}
         '[4]': {equals: !py 'tuple([1, None])'}
@@ -318,7 +318,7 @@ PARTS = {
             "del x[0].a",
             "x[0].b.append(3)",
             "x[0].__class__ = Token",
-            "reuse(x, 1, lambda: slice(1, int('1001')))",
+            "reuse(x, 1, lambda: slice(1, int('5001')))",
             "reuse(x, 2, lambda: np.float32(2.5))",
             "x[3].add(1)",
             "reuse(x, 4, lambda: tuple([True, None]))",

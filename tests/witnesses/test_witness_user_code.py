@@ -38,19 +38,19 @@ SPEC = f"""
               x.p0: *padding
               x.long: {{len: n}}
               x.longer: {{len: m}}
-              x.a[n]: {{equals: 300}}
-              x.a[m]: {{equals: 400}}
+              x.a[n]: {{equals: 3000}}
+              x.a[m]: {{equals: 4000}}
               mode: {{equals: 0}}
           - guards:
               x.p1: *padding
               x.long: {{len: n}}
-              x.a[n]: {{equals: 300}}
+              x.a[n]: {{equals: 3000}}
               mode: {{equals: 1}}
           - guards:
-              x.a[mode + 1000]: {{equals: 1002}}
+              x.a[mode + 5000]: {{equals: 5002}}
               x.p2: *padding
               x.longer: {{len: m}}
-              x.b[m]: {{equals: 400}}
+              x.b[m]: {{equals: 4000}}
       loop:
         signature: (x, mode)
         entries:
@@ -101,7 +101,7 @@ def test_same_answer_and_no_more_user_code(oracle, guards, frame, mode):
     logged = Logged()
     x = types.SimpleNamespace(a=logged, b=logged, both=[logged, logged])
     x.p0 = x.p1 = x.p2 = [None] * 8
-    x.long, x.longer = [0] * 300, [0] * 400
+    x.long, x.longer = [0] * 3000, [0] * 4000
     answer, allowed = getattr(oracle, frame)(x, mode), logged.log.copy()
     for _ in range(30):
         logged.log.clear()
