@@ -41,6 +41,7 @@ KINDS = [
     ("ma_used", "empty"),
     ("indices[", "large_mapping"),
     ("->used", "empty"),
+    ("*link", "linked_order"),
     ("ob_fval", "scalars"),
     ("->length", "scalars"),
     ("*size", "scalars"),

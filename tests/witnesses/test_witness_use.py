@@ -8,7 +8,7 @@ import pytest
 from instruments import HAS_WITNESSES
 from worlds import LONGEST_WAIT, PLAIN, Model, World
 
-RUN_PYTHON = ["linked_order", "user_code"]
+RUN_PYTHON = ["user_code"]
 # From 3.13 a dict has no version, and nothing else tells the order of an instance's attributes.
 UNWITNESSED = RUN_PYTHON + ["attribute_order"] * (sys.version_info >= (3, 13))
 WITNESSED = [name for name in PLAIN.parts if name not in UNWITNESSED]

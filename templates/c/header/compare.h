@@ -300,10 +300,38 @@ gg_equal(gg_context *cx, PyObject *value, PyObject *frozen, PyObject *py_equal)
     return same;
 }
 
-/* An OrderedDict keeps its order apart from its items. */
+#if GG_KNOWN_LAYOUT
+/* An OrderedDict keeps its order apart from its items, in a list whose head follows the dict. */
+typedef struct gg_link {
+    PyObject *key;
+    Py_hash_t hash;
+    struct gg_link *next;
+} gg_link;
+
+/* False also where it would take Python to tell. */
+GG_INLINE bool
+gg_links_match(gg_context *cx, PyObject *dict, PyObject *parts)
+{
+    gg_link **link = (gg_link **)((PyDictObject *)dict + 1);
+    for (Py_ssize_t i = 0;; i++, link = &(*link)->next) {
+        GG_NOTE(cx, *link);
+        if (!*link || i == PyTuple_GET_SIZE(parts))
+            return !*link && i == PyTuple_GET_SIZE(parts) && i == gg_stored_size(cx, dict);
+        PyObject *key = gg_field(cx, &(*link)->key), *part = PyTuple_GET_ITEM(parts, i);
+        bool is_plain = Py_IS_TYPE(key, Py_TYPE(part)) && (PyUnicode_CheckExact(key) || PyLong_CheckExact(key));
+        if (key != part && !(is_plain && PyObject_RichCompareBool(key, part, Py_EQ) == 1))
+            return false;
+    }
+}
+#endif
+
 GG_APART int
 gg_has_ordered_keys(gg_context *cx, PyObject *dict, PyObject *parts, PyObject *py_equal)
 {
+#if GG_KNOWN_LAYOUT
+    if (gg_links_match(GG_NOTING(cx), dict, parts))
+        return 1;
+#endif
     gg_spoil(cx);
     PyObject *keys = PyObject_GetIter(dict), *key;
     Py_ssize_t done = 0;
