@@ -10,6 +10,9 @@ from typing import IO, Any
 
 from guardgen.errors import BuildError
 
+_HOLD = 'read _ && exec "$@"'
+"""Becomes the program once it is told to, which is when the program has a watcher."""
+
 _WATCH = 'read _ || kill -s TERM -- "-$0"'
 """Ends a process group, and so a compiler's passes too, if its input closes without a line."""
 
@@ -23,14 +26,15 @@ def run(command: Sequence[str], folder: Path) -> tuple[int, str]:
     with _starting:
         if are_stopped():
             raise BuildError("the interpreter is exiting")
-        program = _start(command, cwd=folder, stdin=DEVNULL, stdout=PIPE, stderr=STDOUT)
+        held = ["/bin/sh", "-c", _HOLD, "sh", *command]
+        program = _start(held, cwd=folder, stdin=PIPE, stdout=PIPE, stderr=STDOUT)
         watch = ["/bin/sh", "-c", _WATCH, str(program.pid)]
         watcher = _start(watch, bufsize=0, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL)
         assert watcher.stdin
         _tethers.add(watcher.stdin)
     with program, watcher:
         try:
-            output, _ = program.communicate()
+            output, _ = program.communicate(b"go\n")
         finally:
             with _starting:
                 _tethers.discard(watcher.stdin)

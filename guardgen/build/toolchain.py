@@ -1,5 +1,6 @@
 """The compiler commands that turn C sources into an extension for this interpreter."""
 
+import shutil
 import sys
 import tempfile
 from collections.abc import Mapping, Sequence
@@ -50,12 +51,15 @@ class Step:
     def run(self, objects: Mapping[str, bytes] = {}) -> bytes:
         """Compile in a folder of its own, by relative names, so that no path is in the result."""
         inputs = {name: text.encode() for name, text in self.files.items()} | dict(objects)
-        with tempfile.TemporaryDirectory(prefix="guardgen-") as scratch:
-            folder = Path(scratch)
+        # Not a TemporaryDirectory, which the child of a fork would remove as it exits.
+        folder = Path(tempfile.mkdtemp(prefix="guardgen-"))
+        try:
             for name, data in inputs.items():
                 (folder / name).write_bytes(data)
             self.compiler.run([*self.arguments, "-o", "output"], folder, self.task)
             return (folder / "output").read_bytes()
+        finally:
+            shutil.rmtree(folder)
 
 
 @dataclass(frozen=True)
