@@ -63,6 +63,7 @@ class Recording:
 
     def __init__(self, builder: Any) -> None:
         self.root = Manager(builder.guard_manager.root, Call("root"))
+        self.frame_locals: dict[str, Any] = builder.scope["L"]
         self.relations: list[Call] = []
         self.epilogues: list[Epilogue] = []
         self.sources: dict[str, Any] = builder._cached_guard_managers

@@ -39,7 +39,8 @@ class _Translation:
         self.name = self.externs.fresh(function)
         self._managers = recording.managers
         self._accessors, self._leaves = Accessors(self.externs), Leaves(self.externs)
-        self._roots = {LOCALS: Place(LOCALS, {}, is_typed=True, is_argument=True)}
+        frame_locals = Place(LOCALS, recording.frame_locals, is_typed=True, is_argument=True)
+        self._roots = {LOCALS: frame_locals}
         self._tensors: dict[Place, TensorMatch] = {}
         self._conditions: list[Condition] = []
         self._distinct: list[Place] = []
