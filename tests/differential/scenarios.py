@@ -43,7 +43,7 @@ class Scenario:
         rng = random.Random(self.seed)
         for args in rng.sample(described, min(len(described), 16)):
             restore = samples.snapshot(args)
-            for _ in range(6 if self.has_model else 1):
+            for _ in range(10 if self.has_model else 3):
                 yield args
                 for _ in range(rng.randint(1, 4)):
                     samples.mutate(rng, args)
