@@ -18,6 +18,7 @@ def quick_collections():
 def host(monkeypatch):
     """An audited host, which must replace every entry."""
     monkeypatch.setenv("MIN_GRAPH_SIZE", "0")
+    monkeypatch.setenv("CFLAGS", "-O0")  # or compiling would take most of the time
     CACHE.clear()
     with guardgen.accelerate("paddle", audit=True) as host:
         yield host

@@ -85,7 +85,7 @@ CASES = {  # a function of a tensor and a value; a value; one that hits its entr
     "dtype": (lambda x, v: x.astype(v), paddle.int32, paddle.int32, paddle.int64),
     "stop_gradient": (lambda x, v: x + v, ones(2), ones(2), tracked(ones(2))),
     "tensor subclass": (lambda x, v: x + v, *(Tagged(np.ones(n, "f")) for n in (2, 2, 1))),
-    "size": (lambda x, v: x + len(v.n), *map(Plain, [ones(2).shape, ones(2).shape, [2]])),
+    "size": (lambda x, v: x + len(v.n), *map(Plain, [ones(2).shape, ones(2).shape, [2, 3]])),
     "list": (total, [1.0, ones(2)], [1.0, ones(2)], [1.0, ones(2), 1.0]),
     "iterated tuple": (lambda x, v: total(x, iter(v)), (1.0,), (1.0,), (2.0,)),
     "named tuple": (lambda x, v: x + v.first, Pair(1.0, 2), Pair(1.0, 2), Pair(3.0, 2)),
@@ -114,17 +114,13 @@ CASES = {  # a function of a tensor and a value; a value; one that hits its entr
 }
 
 
-@pytest.fixture
-def python_host(host, monkeypatch):
-    """Translation is alike for both back ends, and the C compiler would take most of the time."""
-    monkeypatch.setattr(host, "build", lambda record, job: record.replace())
-    return host
-
-
 @pytest.mark.parametrize("kind", CASES)
-def test_kind(python_host, kind):
-    function, *values = CASES[kind]
-    assert Subject(function).hits(*[(ones(2), value) for value in values]) == [False, True, False]
+def test_kind(host, kind):
+    function, first, alike, other = CASES[kind]
+    subject = Subject(function)
+    assert subject.hits(*[(ones(2), v) for v in (first, alike, other)]) == [False, True, False]
+    host.wait()
+    assert subject.hits((ones(2), alike), (ones(2), other)) == [True, True]
 
 
 def test_globals_cells_and_builtins(host, monkeypatch):
