@@ -46,7 +46,8 @@ class Place:
     def step(self, suffix: str, example: Any, exact: bool = True) -> Place:
         """The value that an attribute, a subscript or a call reaches from here."""
         child = self._child(self.source + suffix, example, exact)
-        child.suffix, child.is_argument = suffix, self.is_argument and suffix.startswith("[")
+        child.suffix = None if suffix.startswith("(") else suffix  # a key cannot start with a call
+        child.is_argument = self.is_argument and suffix.startswith("[")
         return child
 
     def through(self, template: str, example: Any, exact: bool = True) -> Place:

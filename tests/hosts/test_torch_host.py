@@ -1,0 +1,258 @@
+"""`accelerate("torch")` on small programs: what it replaces, and what it leaves as it was."""
+
+import gc
+import threading
+import weakref
+
+import pytest
+import torch
+from torch._dynamo import guards
+from torch_hosting import (
+    Backend,
+    all_replaced,
+    asked_dynamo,
+    audited,
+    fresh_dynamo,  # noqa: F401
+    same_as_stock,
+)
+
+import guardgen
+
+X = torch.arange(4.0)
+
+
+def scale(x, n):
+    return x * n
+
+
+def test_generated_guards_decide_hits_and_misses():
+    with guardgen.accelerate("torch") as host:
+        compiled = torch.compile(scale, backend=(backend := Backend()), dynamic=False)
+        for n in (1, 2, 3):
+            compiled(X, n)
+        assert all_replaced(host).replaced == 3
+        failures = [entry.referee.tree.fail_count() for entry in host.entries]
+        for n in (1, 2, 3, 1):
+            assert torch.equal(compiled(X + 1, n), (X + 1) * n)
+        assert backend.runs == [0, 1, 2, 0, 1, 2, 0]
+        assert [entry.referee.tree.fail_count() for entry in host.entries] == failures
+        assert asked_dynamo(host) == 0
+
+
+def test_shapes_become_dynamic_across_a_graph_break():
+    def f(x):
+        y = x.sin()
+        torch._dynamo.graph_break()
+        return y * 2 if len(y) > 4 else y
+
+    def story(compile):
+        compiled = compile(f)
+        yield from (compiled(torch.ones(n)) for n in (2, 3, 4, 5, 9, 2, 1))
+
+    runs, host = same_as_stock(story)
+    assert len(set(runs)) == 3
+    assert "x_size_0" in "".join(record.spec.dumps() for record in host._records)
+
+
+@pytest.mark.parametrize("without_grad", [torch.no_grad, torch.inference_mode])
+def test_each_mode_has_its_entry_and_needs_no_help(without_grad):
+    modes = (torch.enable_grad, without_grad, lambda: torch.autocast("cpu"))
+    modes += (torch._C.DisableTorchFunctionSubclass, torch.overrides.BaseTorchFunctionMode)
+
+    def story(compile):
+        compiled = compile(lambda x: x @ x)
+        for mode in modes * 2:
+            with mode():
+                yield compiled(X)
+
+    runs, host = same_as_stock(story)
+    assert runs == list(range(len(modes))) * 2
+    assert asked_dynamo(host) == 0
+
+
+def test_recompile_reasons_are_the_same():
+    def story(compile):
+        compiled = compile(lambda x, n, mode: x * n + len(mode))
+        for call in ((X, 1, "a"), (X, 1, "ab"), (X.double(), 1, "a"), (X, 2, "abc")):
+            yield compiled(*call)
+        reasons.append([*torch._dynamo.utils.guard_failures.values()])
+
+    reasons = []
+    same_as_stock(story, dynamic=False)
+    assert reasons[0] == reasons[1] != []
+
+
+def test_skip_guard_eval_unsafe_tells_entries_apart():
+    def story(compile):
+        compiled = compile(scale)
+        yield from (compiled(X, n) for n in (1, 2))
+        with torch.compiler.set_stance(skip_guard_eval_unsafe=True):
+            yield from (compiled(X, n) for n in (1, 2, 1))
+
+    assert same_as_stock(story, dynamic=False)[0] == [0, 1, 0, 1, 0]
+
+
+def test_reset_drops_the_entries_even_mid_build():
+    with audited() as host:
+        compiled = torch.compile(scale, backend=(backend := Backend()))
+        for settle in (host.wait, list, host.wait):
+            compiled(X, 2)
+            settle()
+            torch._dynamo.reset()
+        gc.collect()
+        assert (backend.runs, list(host.entries)) == ([0, 1, 2], [])
+
+
+def test_an_entry_dies_with_the_module_that_it_guards():
+    def f(x, layers):
+        return x * sum(layers.values()) + len([*layers])
+
+    def story(compile):
+        compiled = compile(f)
+        for _ in range(2):
+            layer = torch.nn.ReLU()  # as a key, it is guarded by identity
+            yield compiled(X, {layer: 1})
+            yield compiled(X, {layer: 1})
+            reference = weakref.ref(layer)
+            del layer
+            gc.collect()
+            assert reference() is None
+        for cached in torch._dynamo.eval_frame._debug_get_cache_entry_list(f):
+            assert "deallocated" in cached.guard_manager.invalidation_reason
+
+    assert same_as_stock(story)[0] == [0, 0, 1, 1]
+
+
+def test_nothing_lives_longer_than_with_stock_guards():
+    def story(compile):
+        layer, x = torch.nn.Linear(4, 4), X + 1
+        compiled = compile(lambda layer, x: layer(x).sum() * 0)
+        references = [weakref.ref(value) for value in (layer, layer.weight, x)]
+        for _ in range(4):
+            yield compiled(layer, x).detach()
+        del layer, x
+        gc.collect()
+        assert [reference() for reference in references] == [None] * 3
+
+    assert same_as_stock(story)[0] == [0] * 4
+
+
+def test_leaving_the_block_gives_dynamo_its_guards_back():
+    def hooks():
+        return [dict(vars(owner)) for owner in (guards.GuardManager, guards.CheckFunctionManager)]
+
+    before = hooks()
+    with guardgen.accelerate("torch") as host:
+        with guardgen.accelerate("torch") as again:
+            compiled = torch.compile(scale, backend=(backend := Backend()), dynamic=False)
+            compiled(X, 1)
+        all_replaced(host)
+        assert again is host and all(entry.is_replaced for entry in host.entries)
+        with pytest.raises(ValueError, match="already accelerated with audit=False"):
+            audited()
+    for n in (1, 2):
+        compiled(X, n)
+    assert (backend.runs, host.report().replaced, hooks()) == ([0, 0, 1], 1, before)
+    assert not any(entry.is_replaced for entry in host.entries)
+
+
+def test_threads_share_an_entry_while_it_is_replaced():
+    def work():
+        while not done.is_set():
+            answers.add(compiled(X, 2).sum().item())
+
+    answers, done = set(), threading.Event()
+    with guardgen.accelerate("torch") as host:
+        compiled = torch.compile(scale, backend=(backend := Backend()))
+        compiled(X, 2)
+        threads = [threading.Thread(target=work) for _ in range(2)]
+        for thread in threads:
+            thread.start()
+        host.wait()
+    done.set()
+    for thread in threads:
+        thread.join()
+    assert (answers, backend.graphs, host.report().replaced) == ({12}, 1, 1)
+
+
+def test_an_unknown_host_is_refused():
+    with pytest.raises(ValueError, match="not 'jax'"):
+        guardgen.accelerate("jax")
+
+
+def report_after(function, *arguments):
+    with audited() as host:
+        compiled = torch.compile(function, backend=(backend := Backend()))
+        for _ in range(2):
+            compiled(*arguments)
+            host.wait()
+    assert (backend.runs, host.report().replaced, host.report().kept) == ([0, 0], 0, 1)
+    return str(host.report())
+
+
+def test_another_release_keeps_its_guards(monkeypatch):
+    monkeypatch.setattr(torch, "__version__", type(torch.__version__)("2.14.0"))
+    assert "kept scale: guardgen knows the guards of torch 2.13, not" in report_after(scale, X, 2)
+
+
+def test_a_failed_build_keeps_the_guards(monkeypatch):
+    monkeypatch.setenv("CC", "no-such-compiler")
+    assert "needs a C compiler" in report_after(scale, X, 2)
+
+
+def test_what_cannot_be_translated_keeps_its_guards():
+    class Computed:
+        __dict__ = property(lambda self: {})
+
+        def one(self):
+            return 1
+
+    words = report_after(lambda x, computed: x * computed.one(), X, Computed())
+    assert "Computed has a `__dict__` of its own making" in words
+
+
+def freed():
+    tensor = X.clone()
+    tensor.untyped_storage().resize_(0)
+    return tensor
+
+
+def test_an_audit_raises_on_a_disagreement():
+    with audited() as host:
+        compiled = torch.compile(lambda x: torch.ones(x.shape), backend="eager")
+        compiled(X)
+        host.wait()
+        with pytest.raises(guardgen.AuditError, match="accepts a call that guardgen rejects"):
+            compiled(freed())
+        assert compiled(X).sum() == 4
+
+
+def test_an_audit_that_no_compile_follows_raises_on_closing():
+    host = audited()
+    compiled = torch.compile(lambda x: torch.ones(x.shape), backend="eager")
+    compiled(X)
+    host.wait()
+    with torch.compiler.set_stance("eager_on_recompile"):
+        compiled(freed())
+    with pytest.raises(guardgen.AuditError):
+        host.close()
+
+
+def test_a_false_miss_costs_one_recompile_and_the_entry():
+    with guardgen.accelerate("torch") as host:
+        compiled = torch.compile(lambda x: torch.ones(x.shape), backend=(backend := Backend()))
+        for x in (X, freed(), freed(), X, freed()):
+            compiled(x)
+            host.wait()
+    assert backend.graphs == 2
+    assert "rejected a call that Dynamo accepts" in str(host.report())
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")  # torch's own
+def test_inductor():
+    with audited() as host:
+        compiled = torch.compile(lambda x: x.sin() + 1)
+        compiled(X)
+        all_replaced(host)
+        torch.testing.assert_close(compiled(X + 1), (X + 1).sin() + 1)
+        assert (host.report().replaced, asked_dynamo(host)) == (1, 0)
