@@ -27,6 +27,8 @@ def laid_out(source: str, *, is_stub: bool) -> str:
         return black.format_str(source, mode=replace(_MODE, is_pyi=is_stub))
     bodies: list[str] = []
     for start, end, indent in sorted(_plain_bodies(ast.parse(source)), reverse=True):
+        if any("  # " in line and not _FIXED.fullmatch(line.lstrip()) for line in lines[start:end]):
+            continue  # a comment after code has rules of its own
         body = "\n".join(map(_line, lines[start:end]))
         lines[start:end] = [f"{' ' * indent}pass  # guards {len(bodies)}"]
         bodies.append(re.sub(r"\n{3,}", "\n\n", body))

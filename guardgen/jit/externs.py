@@ -118,6 +118,6 @@ def _frozen_signature(frozen: Any) -> str:
             return hex(frozen)  # which has no limit on its digits
         by_name = callable(frozen) or isinstance(frozen, type(_same.__code__))
         return _signature(frozen) if by_name else repr(frozen)
-    kind, parts, _, places = frozen
+    kind, parts, _, places, _ = frozen
     texts = list(map(_frozen_signature, parts))
     return f"{_signature(kind)}({', '.join(texts if places is None else sorted(texts))})"
