@@ -59,28 +59,55 @@ gg_numpy_dtype(PyObject *array)
 {
     static const int8_t codes[] = {
         [NPY_BOOL] = GG_BOOL,
-        [NPY_BYTE] = GG_INT8, [NPY_UBYTE] = GG_UINT8,
-        [NPY_SHORT] = GG_INT16, [NPY_USHORT] = GG_UINT16,
-        [NPY_INT] = GG_INT32, [NPY_UINT] = GG_UINT32,
+        [NPY_BYTE] = GG_INT8,
+        [NPY_UBYTE] = GG_UINT8,
+        [NPY_SHORT] = GG_INT16,
+        [NPY_USHORT] = GG_UINT16,
+        [NPY_INT] = GG_INT32,
+        [NPY_UINT] = GG_UINT32,
         [NPY_LONG] = sizeof(long) == 8 ? GG_INT64 : GG_INT32,
         [NPY_ULONG] = sizeof(long) == 8 ? GG_UINT64 : GG_UINT32,
-        [NPY_LONGLONG] = GG_INT64, [NPY_ULONGLONG] = GG_UINT64,
-        [NPY_HALF] = GG_FLOAT16, [NPY_FLOAT] = GG_FLOAT32, [NPY_DOUBLE] = GG_FLOAT64,
+        [NPY_LONGLONG] = GG_INT64,
+        [NPY_ULONGLONG] = GG_UINT64,
+        [NPY_HALF] = GG_FLOAT16,
+        [NPY_FLOAT] = GG_FLOAT32,
+        [NPY_DOUBLE] = GG_FLOAT64,
         [NPY_LONGDOUBLE] = sizeof(long double) == 8 ? GG_FLOAT64 : GG_OTHER_DTYPE,
-        [NPY_CFLOAT] = GG_COMPLEX64, [NPY_CDOUBLE] = GG_COMPLEX128,
+        [NPY_CFLOAT] = GG_COMPLEX64,
+        [NPY_CDOUBLE] = GG_COMPLEX128,
         [NPY_CLONGDOUBLE] = sizeof(long double) == 8 ? GG_COMPLEX128 : GG_OTHER_DTYPE,
-        [NPY_OBJECT ... NPY_TIMEDELTA] = GG_OTHER_DTYPE,
+        [NPY_OBJECT... NPY_TIMEDELTA] = GG_OTHER_DTYPE,
     };
     PyArray_Descr *dtype = PyArray_DESCR(GG_ARRAY(array));
     bool is_known = (unsigned)dtype->type_num < sizeof codes && PyArray_ISNBO(dtype->byteorder);
     return GG_LIKELY(is_known) ? codes[dtype->type_num] : GG_OTHER_DTYPE;
 }
 
-GG_INLINE int64_t gg_numpy_rank(PyObject *array) { return PyArray_NDIM(GG_ARRAY(array)); }
-GG_INLINE int64_t gg_numpy_itemsize(PyObject *array) { return PyArray_ITEMSIZE(GG_ARRAY(array)); }
-GG_INLINE int64_t gg_numpy_address(PyObject *array) { return (intptr_t)PyArray_DATA(GG_ARRAY(array)); }
-GG_INLINE bool gg_numpy_is_contiguous(PyObject *array) { return PyArray_IS_C_CONTIGUOUS(GG_ARRAY(array)); }
-GG_INLINE bool gg_numpy_is_writeable(PyObject *array) { return PyArray_ISWRITEABLE(GG_ARRAY(array)); }
+GG_INLINE int64_t
+gg_numpy_rank(PyObject *array)
+{
+    return PyArray_NDIM(GG_ARRAY(array));
+}
+GG_INLINE int64_t
+gg_numpy_itemsize(PyObject *array)
+{
+    return PyArray_ITEMSIZE(GG_ARRAY(array));
+}
+GG_INLINE int64_t
+gg_numpy_address(PyObject *array)
+{
+    return (intptr_t)PyArray_DATA(GG_ARRAY(array));
+}
+GG_INLINE bool
+gg_numpy_is_contiguous(PyObject *array)
+{
+    return PyArray_IS_C_CONTIGUOUS(GG_ARRAY(array));
+}
+GG_INLINE bool
+gg_numpy_is_writeable(PyObject *array)
+{
+    return PyArray_ISWRITEABLE(GG_ARRAY(array));
+}
 
 /* The rank has been checked, but user code may have changed it since. */
 GG_INLINE int64_t

@@ -27,23 +27,40 @@ static int8_t
 code_of(DataType dtype)
 {
     switch (dtype) {
-    case DataType::BOOL: return GG_BOOL;
-    case DataType::INT8: return GG_INT8;
-    case DataType::INT16: return GG_INT16;
-    case DataType::INT32: return GG_INT32;
-    case DataType::INT64: return GG_INT64;
-    case DataType::UINT8: return GG_UINT8;
-    case DataType::UINT32: return GG_UINT32;
-    case DataType::UINT64: return GG_UINT64;
-    case DataType::FLOAT8_E4M3FN: return GG_FLOAT8_E4M3FN;
-    case DataType::FLOAT8_E5M2: return GG_FLOAT8_E5M2;
-    case DataType::BFLOAT16: return GG_BFLOAT16;
-    case DataType::FLOAT16: return GG_FLOAT16;
-    case DataType::FLOAT32: return GG_FLOAT32;
-    case DataType::FLOAT64: return GG_FLOAT64;
-    case DataType::COMPLEX64: return GG_COMPLEX64;
-    case DataType::COMPLEX128: return GG_COMPLEX128;
-    default: return GG_OTHER_DTYPE;
+    case DataType::BOOL:
+        return GG_BOOL;
+    case DataType::INT8:
+        return GG_INT8;
+    case DataType::INT16:
+        return GG_INT16;
+    case DataType::INT32:
+        return GG_INT32;
+    case DataType::INT64:
+        return GG_INT64;
+    case DataType::UINT8:
+        return GG_UINT8;
+    case DataType::UINT32:
+        return GG_UINT32;
+    case DataType::UINT64:
+        return GG_UINT64;
+    case DataType::FLOAT8_E4M3FN:
+        return GG_FLOAT8_E4M3FN;
+    case DataType::FLOAT8_E5M2:
+        return GG_FLOAT8_E5M2;
+    case DataType::BFLOAT16:
+        return GG_BFLOAT16;
+    case DataType::FLOAT16:
+        return GG_FLOAT16;
+    case DataType::FLOAT32:
+        return GG_FLOAT32;
+    case DataType::FLOAT64:
+        return GG_FLOAT64;
+    case DataType::COMPLEX64:
+        return GG_COMPLEX64;
+    case DataType::COMPLEX128:
+        return GG_COMPLEX128;
+    default:
+        return GG_OTHER_DTYPE;
     }
 }
 
@@ -51,11 +68,16 @@ static int8_t
 code_of(AllocationType device)
 {
     switch (device) {
-    case AllocationType::CPU: return GG_CPU;
-    case AllocationType::GPU: return GG_CUDA;
-    case AllocationType::XPU: return GG_XPU;
-    case AllocationType::CUSTOM: return GG_CUSTOM;
-    default: return GG_OTHER_DEVICE;
+    case AllocationType::CPU:
+        return GG_CPU;
+    case AllocationType::GPU:
+        return GG_CUDA;
+    case AllocationType::XPU:
+        return GG_XPU;
+    case AllocationType::CUSTOM:
+        return GG_CUSTOM;
+    default:
+        return GG_OTHER_DEVICE;
     }
 }
 
@@ -72,7 +94,8 @@ gg_tensor
 gg_paddle_dense_traits(const void *dense)
 {
     const DenseTensor &tensor = *static_cast<const DenseTensor *>(dense);
-    gg_tensor traits = {.is_dense = true, .dtype = code_of(tensor.meta_.dtype), .device = GG_OTHER_DEVICE};
+    gg_tensor traits = {
+        .is_dense = true, .dtype = code_of(tensor.meta_.dtype), .device = GG_OTHER_DEVICE};
     if (const phi::Allocation *memory = tensor.holder_.get()) {
         const phi::Place &place = memory->place();
         traits.has_data = memory->ptr() || is_empty(tensor.meta_.dims);
@@ -86,5 +109,6 @@ int64_t
 gg_paddle_dense_address(const void *dense)
 {
     const DenseTensor &tensor = *static_cast<const DenseTensor *>(dense);
-    return tensor.holder_ ? reinterpret_cast<intptr_t>(tensor.holder_->ptr()) + tensor.meta_.offset : 0;
+    return tensor.holder_ ? reinterpret_cast<intptr_t>(tensor.holder_->ptr()) + tensor.meta_.offset
+                          : 0;
 }

@@ -58,9 +58,21 @@ gg_paddle_item(PyObject *tensor, size_t offset, int64_t axis)
     return gg_in_range(sizes->rank, &axis) ? sizes->items[axis] : -1;
 }
 
-GG_INLINE int64_t gg_paddle_rank(PyObject *tensor) { return Py_MAX(gg_paddle_sizes_at(tensor, gg_paddle_shape_offset)->rank, 0); }
-GG_INLINE int64_t gg_paddle_size(PyObject *tensor, int64_t axis) { return gg_paddle_item(tensor, gg_paddle_shape_offset, axis); }
-GG_INLINE int64_t gg_paddle_stride(PyObject *tensor, int64_t axis) { return gg_paddle_item(tensor, gg_paddle_strides_offset, axis); }
+GG_INLINE int64_t
+gg_paddle_rank(PyObject *tensor)
+{
+    return Py_MAX(gg_paddle_sizes_at(tensor, gg_paddle_shape_offset)->rank, 0);
+}
+GG_INLINE int64_t
+gg_paddle_size(PyObject *tensor, int64_t axis)
+{
+    return gg_paddle_item(tensor, gg_paddle_shape_offset, axis);
+}
+GG_INLINE int64_t
+gg_paddle_stride(PyObject *tensor, int64_t axis)
+{
+    return gg_paddle_item(tensor, gg_paddle_strides_offset, axis);
+}
 
 GG_INLINE int64_t
 gg_paddle_address(PyObject *tensor)
@@ -91,7 +103,8 @@ GG_INLINE gg_tensor
 gg_paddle_read(PyObject *tensor)
 {
     const char *dense = gg_paddle_dense(tensor);
-    PyObject *stops = dense ? gg_paddle_stop_gradient->get(tensor, gg_paddle_stop_gradient->closure) : NULL;
+    PyObject *stops =
+        dense ? gg_paddle_stop_gradient->get(tensor, gg_paddle_stop_gradient->closure) : NULL;
     if (GG_UNLIKELY(!stops)) {
         PyErr_Clear();
         return (gg_tensor){0};
@@ -117,7 +130,8 @@ gg_note_paddle_tensor(gg_context *cx, PyObject *tensor)
     GG_NOTE(cx, ((gg_paddle_object *)tensor)->impl);
     GG_NOTE(cx, *((gg_paddle_object *)tensor)->impl);
     for (int is_strides = 0; is_strides < 2; is_strides++) {
-        const gg_paddle_sizes *sizes = gg_paddle_sizes_at(tensor, is_strides ? gg_paddle_strides_offset : gg_paddle_shape_offset);
+        const gg_paddle_sizes *sizes = gg_paddle_sizes_at(
+            tensor, is_strides ? gg_paddle_strides_offset : gg_paddle_shape_offset);
         GG_NOTE(cx, sizes->rank);
         for (int axis = 0; axis < sizes->rank; axis++)
             GG_NOTE(cx, sizes->items[axis]);
@@ -137,7 +151,9 @@ gg_paddle_noted(gg_context *cx, PyObject *value, bool is_tensor)
 GG_INLINE bool
 gg_paddle_is_plain(gg_context *cx, PyObject *value)
 {
-    return gg_paddle_noted(cx, value, Py_IS_TYPE(value, gg_paddle_tensor_type) || Py_IS_TYPE(value, gg_paddle_parameter_type));
+    return gg_paddle_noted(cx, value,
+                           Py_IS_TYPE(value, gg_paddle_tensor_type)
+                               || Py_IS_TYPE(value, gg_paddle_parameter_type));
 }
 
 GG_INLINE bool
@@ -160,21 +176,27 @@ gg_paddle_import(void)
         "sample = Tensor(value=numpy.zeros((2, 3), 'int16'), place=paddle.CPUPlace())\n";
     if (gg_paddle_tensor_type)
         return true;
-    PyObject *names = Py_BuildValue("{sssO}", "built_for", gg_paddle_build, "__builtins__", PyEval_GetBuiltins());
+    PyObject *names =
+        Py_BuildValue("{sssO}", "built_for", gg_paddle_build, "__builtins__", PyEval_GetBuiltins());
     PyObject *result = names ? PyRun_String(script, Py_file_input, names, names) : NULL;
-    bool is_known = result && Py_IS_TYPE(PyDict_GetItemString(names, "stop_gradient"), &PyGetSetDescr_Type);
+    bool is_known =
+        result && Py_IS_TYPE(PyDict_GetItemString(names, "stop_gradient"), &PyGetSetDescr_Type);
     if (is_known) {
         PyObject *sample = PyDict_GetItemString(names, "sample");
         gg_paddle_dense_class = *((gg_paddle_object *)sample)->impl;
-        gg_paddle_stop_gradient = ((PyGetSetDescrObject *)PyDict_GetItemString(names, "stop_gradient"))->d_getset;
-        is_known = gg_paddle_rank(sample) == 2 && gg_paddle_size(sample, 0) == 2 && gg_paddle_stride(sample, 0) == 3
-                   && gg_paddle_read(sample).dtype == GG_INT16 && gg_paddle_read(sample).device == GG_CPU;
+        gg_paddle_stop_gradient =
+            ((PyGetSetDescrObject *)PyDict_GetItemString(names, "stop_gradient"))->d_getset;
+        is_known = gg_paddle_rank(sample) == 2 && gg_paddle_size(sample, 0) == 2
+                   && gg_paddle_stride(sample, 0) == 3 && gg_paddle_read(sample).dtype == GG_INT16
+                   && gg_paddle_read(sample).device == GG_CPU;
     }
     if (is_known) {
-        gg_paddle_parameter_type = (PyTypeObject *)Py_NewRef(PyDict_GetItemString(names, "Parameter"));
+        gg_paddle_parameter_type =
+            (PyTypeObject *)Py_NewRef(PyDict_GetItemString(names, "Parameter"));
         gg_paddle_tensor_type = (PyTypeObject *)Py_NewRef(PyDict_GetItemString(names, "Tensor"));
     } else if (result) {
-        PyErr_SetString(PyExc_ImportError, "this Paddle lays its tensors out in a way that guardgen does not know");
+        PyErr_SetString(PyExc_ImportError,
+                        "this Paddle lays its tensors out in a way that guardgen does not know");
     }
     Py_XDECREF(names);
     Py_XDECREF(result);

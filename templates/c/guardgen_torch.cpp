@@ -49,7 +49,8 @@ const size_t gg_torch_keys_offset = offsetof(TensorImpl, key_set_);
 static const TensorImpl &
 impl_of(PyObject *tensor)
 {
-    return *reinterpret_cast<const TensorImpl *>(reinterpret_cast<gg_tensor_object *>(tensor)->impl);
+    return *reinterpret_cast<const TensorImpl *>(
+        reinterpret_cast<gg_tensor_object *>(tensor)->impl);
 }
 
 static constexpr uint64_t
@@ -61,7 +62,8 @@ bit(DispatchKey key)
 gg_tensor
 gg_torch_read(PyObject *tensor)
 {
-    constexpr uint64_t unusual = bit(DispatchKey::Python) | bit(DispatchKey::Negative) | bit(DispatchKey::NestedTensor);
+    constexpr uint64_t unusual =
+        bit(DispatchKey::Python) | bit(DispatchKey::Negative) | bit(DispatchKey::NestedTensor);
     const TensorImpl &impl = impl_of(tensor);
     const c10::StorageImpl *storage = impl.storage_.unsafeGetStorageImpl();
     uint64_t keys = impl.key_set_.repr_;
@@ -88,23 +90,28 @@ gg_torch_address(PyObject *tensor)
     const c10::StorageImpl *storage = impl.storage_.unsafeGetStorageImpl();
     if (!storage || impl.numel_ == 0 || !impl.data_type_.isScalarType())
         return 0;
-    return reinterpret_cast<intptr_t>(storage->data_ptr_.get()) + impl.storage_offset_ * impl.data_type_.itemsize();
+    return reinterpret_cast<intptr_t>(storage->data_ptr_.get())
+           + impl.storage_offset_ * impl.data_type_.itemsize();
 }
 
 const void *
 gg_torch_trace(PyObject *tensor, void (*note)(gg_context *, const char *), gg_context *cx)
 {
-    static_assert(offsetof(TensorImpl, key_set_) == offsetof(TensorImpl, data_type_) + sizeof(uint64_t),
+    static_assert(offsetof(TensorImpl, key_set_)
+                      == offsetof(TensorImpl, data_type_) + sizeof(uint64_t),
                   "the dtype, the device and the flags are expected to share one word");
     const TensorImpl &impl = impl_of(tensor);
-    const auto note_word = [=](const auto &field) { note(cx, reinterpret_cast<const char *>(&field)); };
+    const auto note_word = [=](const auto &field) {
+        note(cx, reinterpret_cast<const char *>(&field));
+    };
     note_word(impl.storage_);
     note_word(impl.autograd_meta_);
     note_word(impl.data_type_);
     note_word(impl.key_set_);
     if (const c10::StorageImpl *storage = impl.storage_.unsafeGetStorageImpl()) {
         note_word(storage->data_ptr_.ptr_.data_);
-        note(cx, reinterpret_cast<const char *>(&storage->throw_on_immutable_data_ptr_ + 1) - sizeof(uint64_t));
+        note(cx, reinterpret_cast<const char *>(&storage->throw_on_immutable_data_ptr_ + 1)
+                     - sizeof(uint64_t));
     }
     return impl.autograd_meta_.get();
 }

@@ -33,7 +33,8 @@ __attribute__((pure)) gg_tensor gg_torch_read(PyObject *tensor);
 __attribute__((pure)) int64_t gg_torch_address(PyObject *tensor);
 /* For witnesses: call `note` for each word that gg_torch_read depends on, and give the tensor's
    autograd record. Only a virtual call can tell whether that requires grad. */
-const void *gg_torch_trace(PyObject *tensor, void (*note)(gg_context *, const char *), gg_context *cx);
+const void *gg_torch_trace(PyObject *tensor, void (*note)(gg_context *, const char *),
+                           gg_context *cx);
 uint64_t gg_torch_requires_grad(const void *autograd);
 #pragma GCC visibility pop
 #ifdef __cplusplus
@@ -50,15 +51,18 @@ gg_torch_import(void)
         "if torch.__version__ != built_for:\n"
         "    raise ImportError(f'these guards were built for torch {built_for}, '\n"
         "                      f'not {torch.__version__}: run guardgen build again')\n"
-        "Tensor, Parameter, sample = torch.Tensor, torch.nn.Parameter, torch.empty(0, device='cpu')\n"
+        "Tensor, Parameter, sample = torch.Tensor, torch.nn.Parameter, torch.empty(0, "
+        "device='cpu')\n"
         "impl = sample._cdata\n";
-    PyObject *names = Py_BuildValue("{sssO}", "built_for", gg_torch_build, "__builtins__", PyEval_GetBuiltins());
+    PyObject *names =
+        Py_BuildValue("{sssO}", "built_for", gg_torch_build, "__builtins__", PyEval_GetBuiltins());
     PyObject *result = names ? PyRun_String(script, Py_file_input, names, names) : NULL;
     bool is_known = result
-        && ((gg_tensor_object *)PyDict_GetItemString(names, "sample"))->impl
-               == PyLong_AsVoidPtr(PyDict_GetItemString(names, "impl"));
+                    && ((gg_tensor_object *)PyDict_GetItemString(names, "sample"))->impl
+                           == PyLong_AsVoidPtr(PyDict_GetItemString(names, "impl"));
     if (result && !is_known)
-        PyErr_SetString(PyExc_ImportError, "this torch lays its tensors out in a way that guardgen does not know");
+        PyErr_SetString(PyExc_ImportError,
+                        "this torch lays its tensors out in a way that guardgen does not know");
     if (is_known && !gg_tensor_type) {
         gg_tensor_type = (PyTypeObject *)Py_NewRef(PyDict_GetItemString(names, "Tensor"));
         gg_parameter_type = (PyTypeObject *)Py_NewRef(PyDict_GetItemString(names, "Parameter"));
@@ -106,25 +110,33 @@ gg_torch_noted(gg_context *cx, PyObject *value, bool is_tensor)
 GG_INLINE bool
 gg_torch_is_plain(gg_context *cx, PyObject *value)
 {
-    return gg_torch_noted(cx, value, Py_IS_TYPE(value, gg_tensor_type) || Py_IS_TYPE(value, gg_parameter_type));
+    return gg_torch_noted(
+        cx, value, Py_IS_TYPE(value, gg_tensor_type) || Py_IS_TYPE(value, gg_parameter_type));
 }
 
 GG_INLINE bool
 gg_torch_is_any(gg_context *cx, PyObject *value)
 {
-    return gg_torch_noted(cx, value, Py_IS_TYPE(value, gg_parameter_type) || PyObject_TypeCheck(value, gg_tensor_type));
+    return gg_torch_noted(cx, value,
+                          Py_IS_TYPE(value, gg_parameter_type)
+                              || PyObject_TypeCheck(value, gg_tensor_type));
 }
 
 GG_INLINE int64_t
 gg_torch_keys(gg_context *cx, PyObject *tensor)
 {
-    const int64_t *keys = (const int64_t *)(((gg_tensor_object *)tensor)->impl + gg_torch_keys_offset);
+    const int64_t *keys =
+        (const int64_t *)(((gg_tensor_object *)tensor)->impl + gg_torch_keys_offset);
     if (GG_IS_NOTING(cx))
         GG_NOTE(cx, *keys);
     return *keys;
 }
 
-GG_INLINE int64_t gg_torch_rank(PyObject *tensor) { return gg_torch_dimensions(tensor)->rank; }
+GG_INLINE int64_t
+gg_torch_rank(PyObject *tensor)
+{
+    return gg_torch_dimensions(tensor)->rank;
+}
 
 /* The rank has been checked, but user code may have changed it since. */
 GG_INLINE int64_t
@@ -138,8 +150,16 @@ gg_torch_dimension(PyObject *tensor, int64_t axis, bool is_stride)
     return all->outside[axis + (is_stride ? all->rank : 0)];
 }
 
-GG_INLINE int64_t gg_torch_size(PyObject *tensor, int64_t axis) { return gg_torch_dimension(tensor, axis, false); }
-GG_INLINE int64_t gg_torch_stride(PyObject *tensor, int64_t axis) { return gg_torch_dimension(tensor, axis, true); }
+GG_INLINE int64_t
+gg_torch_size(PyObject *tensor, int64_t axis)
+{
+    return gg_torch_dimension(tensor, axis, false);
+}
+GG_INLINE int64_t
+gg_torch_stride(PyObject *tensor, int64_t axis)
+{
+    return gg_torch_dimension(tensor, axis, true);
+}
 
 #endif
 #endif

@@ -37,7 +37,7 @@ def _replaced_once(pattern, replacement, text):
 
 
 def _starting_with(statement, function, text):
-    return _replaced_once(rf"^{function}\(.*\)\n{{", rf"\g<0> {statement}", text)
+    return _replaced_once(rf"^{function}\([^;{{]*\)\n{{", rf"\g<0> {statement}", text)
 
 
 class Instrumented:

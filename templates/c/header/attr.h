@@ -36,17 +36,24 @@ static gg_route gg_routes[GG_ROUTES];
 GG_COLD bool
 gg_gives_dict(PyTypeObject *type, PyObject *member)
 {
-    if (!member || !Py_IS_TYPE(member, &PyGetSetDescr_Type) || !PyType_IsSubtype(type, PyDescr_TYPE(member)))
+    if (!member || !Py_IS_TYPE(member, &PyGetSetDescr_Type)
+        || !PyType_IsSubtype(type, PyDescr_TYPE(member)))
         return false;
     getter get = ((PyGetSetDescrObject *)member)->d_getset->get;
-    return (get == gg_dict_getter || get == PyObject_GenericGetDict) && !PyType_FastSubclass(type, Py_TPFLAGS_TYPE_SUBCLASS);
+    return (get == gg_dict_getter || get == PyObject_GenericGetDict)
+           && !PyType_FastSubclass(type, Py_TPFLAGS_TYPE_SUBCLASS);
 }
 
 /* The getters that only return a field. */
 GG_COLD void
 gg_route_getter(gg_route *route, PyTypeObject *type, PyGetSetDescrObject *descriptor)
 {
-    const struct { PyTypeObject *type; const char *name; gg_way way; size_t offset; } known[] = {
+    const struct {
+        PyTypeObject *type;
+        const char *name;
+        gg_way way;
+        size_t offset;
+    } known[] = {
         {&PyBaseObject_Type, "__class__", GG_THE_CLASS, 0},
         {&PyType_Type, "__dict__", GG_THE_TYPE_DICT, 0},
         {&PyType_Type, "__name__", GG_THE_TYPE_NAME, 0},
@@ -54,13 +61,16 @@ gg_route_getter(gg_route *route, PyTypeObject *type, PyGetSetDescrObject *descri
         {&PyCell_Type, "cell_contents", GG_BY_FIELD, offsetof(PyCellObject, ob_ref)},
         {&PyFunction_Type, "__code__", GG_BY_FIELD, offsetof(PyFunctionObject, func_code)},
         {&PyFunction_Type, "__name__", GG_BY_FIELD, offsetof(PyFunctionObject, func_name)},
-        {&PyFunction_Type, "__defaults__", GG_BY_FIELD_OR_NONE, offsetof(PyFunctionObject, func_defaults)},
-        {&PyFunction_Type, "__kwdefaults__", GG_BY_FIELD_OR_NONE, offsetof(PyFunctionObject, func_kwdefaults)},
+        {&PyFunction_Type, "__defaults__", GG_BY_FIELD_OR_NONE,
+         offsetof(PyFunctionObject, func_defaults)},
+        {&PyFunction_Type, "__kwdefaults__", GG_BY_FIELD_OR_NONE,
+         offsetof(PyFunctionObject, func_kwdefaults)},
     };
     if (gg_gives_dict(type, (PyObject *)descriptor))
         route->way = GG_THE_DICT;
     for (size_t i = 0; i < sizeof known / sizeof *known; i++) {
-        if (PyDescr_TYPE(descriptor) == known[i].type && !strcmp(descriptor->d_getset->name, known[i].name)) {
+        if (PyDescr_TYPE(descriptor) == known[i].type
+            && !strcmp(descriptor->d_getset->name, known[i].name)) {
             route->way = known[i].way;
             route->place = known[i].offset;
         }
@@ -72,7 +82,8 @@ gg_plan_route(gg_route *route, PyTypeObject *type)
 {
     PyObject *member = route->member = _PyType_Lookup(type, route->name);
     PyObject *getattribute = _PyType_Lookup(type, gg_names[GG_GETATTRIBUTE]);
-    if (!getattribute || !Py_IS_TYPE(getattribute, &PyWrapperDescr_Type) || !PyType_IsSubtype(type, PyDescr_TYPE(getattribute)))
+    if (!getattribute || !Py_IS_TYPE(getattribute, &PyWrapperDescr_Type)
+        || !PyType_IsSubtype(type, PyDescr_TYPE(getattribute)))
         return;
     getattrofunc get = (getattrofunc)((PyWrapperDescrObject *)getattribute)->d_wrapped;
     route->fallback = _PyType_Lookup(type, gg_names[GG_GETATTR]);
@@ -84,13 +95,16 @@ gg_plan_route(gg_route *route, PyTypeObject *type)
         route->way = GG_BY_INSTANCE;
     else if (get == PyType_Type.tp_getattro || get == PyMethod_Type.tp_getattro)
         route->way = type == &PyMethod_Type ? (member ? GG_BY_PYTHON : GG_BY_METHOD)
-                     : !member || Py_IS_TYPE(member, &PyWrapperDescr_Type) ? GG_BY_TYPE /* the class's own comes first */
-                                                                           : GG_BY_PYTHON;
+                     : !member || Py_IS_TYPE(member, &PyWrapperDescr_Type)
+                         ? GG_BY_TYPE /* the class's own comes first */
+                         : GG_BY_PYTHON;
     else
         return;
     if (get != PyObject_GenericGetAttr)
         route->fallback = NULL; /* something else comes before it */
-    bool is_builtin = member && (Py_IS_TYPE(member, &PyMemberDescr_Type) || Py_IS_TYPE(member, &PyGetSetDescr_Type));
+    bool is_builtin =
+        member
+        && (Py_IS_TYPE(member, &PyMemberDescr_Type) || Py_IS_TYPE(member, &PyGetSetDescr_Type));
     if (!is_builtin || !PyType_IsSubtype(type, PyDescr_TYPE(member)))
         return;
     if (Py_IS_TYPE(member, &PyGetSetDescr_Type)) {
@@ -98,7 +112,8 @@ gg_plan_route(gg_route *route, PyTypeObject *type)
         return;
     }
     PyMemberDef *slot = ((PyMemberDescrObject *)member)->d_member;
-    if ((slot->type == T_OBJECT || slot->type == T_OBJECT_EX) && slot->offset == (uint16_t)slot->offset) {
+    if ((slot->type == T_OBJECT || slot->type == T_OBJECT_EX)
+        && slot->offset == (uint16_t)slot->offset) {
         route->way = slot->type == T_OBJECT ? GG_BY_FIELD_OR_NONE : GG_BY_FIELD;
         route->place = slot->offset;
     }
@@ -108,7 +123,8 @@ gg_plan_route(gg_route *route, PyTypeObject *type)
 GG_INLINE gg_route *
 gg_route_places(unsigned int version, PyObject *name)
 {
-    return gg_routes + ((version * UINT32_C(0x9E3779B1) >> 16 ^ (uintptr_t)name >> 3) & (GG_ROUTES - 2));
+    return gg_routes
+           + ((version * UINT32_C(0x9E3779B1) >> 16 ^ (uintptr_t)name >> 3) & (GG_ROUTES - 2));
 }
 
 GG_COLD gg_route *
@@ -139,9 +155,14 @@ gg_route_of(PyTypeObject *type, PyObject *name)
     return gg_new_route(type, name);
 }
 
-GG_INLINE PyObject *gg_owned(PyObject *found) { return found == GG_UNSURE ? found : Py_XNewRef(found); }
+GG_INLINE PyObject *
+gg_owned(PyObject *found)
+{
+    return found == GG_UNSURE ? found : Py_XNewRef(found);
+}
 
-GG_INLINE PyObject *gg_module_child(gg_context *cx, PyObject *owner, PyObject *name, PyObject *fallback);
+GG_INLINE PyObject *gg_module_child(gg_context *cx, PyObject *owner, PyObject *name,
+                                    PyObject *fallback);
 static PyObject *gg_rare_attr(gg_context *cx, PyObject *owner, PyObject *name, gg_route route);
 
 /* A new reference. */
@@ -158,7 +179,8 @@ gg_native_attr(gg_context *cx, PyObject *owner, PyObject *name)
         return GG_UNSURE;
     PyObject *own = gg_own_attr(cx, owner, name, &route->place);
 #if PY_VERSION_HEX >= 0x030F0000
-    if (own && own != GG_UNSURE && route->has_fallback && !strcmp(Py_TYPE(own)->tp_name, "lazy_import"))
+    if (own && own != GG_UNSURE && route->has_fallback
+        && !strcmp(Py_TYPE(own)->tp_name, "lazy_import"))
         return GG_UNSURE;
 #endif
     if (GG_LIKELY(own != NULL))
@@ -187,7 +209,8 @@ gg_attr_of_type(gg_context *cx, PyTypeObject *owner, PyObject *name)
     PyObject *member = gg_noted(cx, _PyType_Lookup(owner, name), true);
     if (!member)
         return GG_UNSURE;
-    return !Py_TYPE(member)->tp_descr_get || PyFunction_Check(member) ? Py_NewRef(member) : GG_UNSURE;
+    return !Py_TYPE(member)->tp_descr_get || PyFunction_Check(member) ? Py_NewRef(member)
+                                                                      : GG_UNSURE;
 }
 
 GG_APART PyObject *

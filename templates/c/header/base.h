@@ -36,9 +36,23 @@ enum { GG_MISS = -1, GG_ERROR = -2, GG_ONWARD = -3 };
 /* Dtypes and devices, by torch's numbers for them. */
 enum {
     GG_OTHER_DTYPE = -1,
-    GG_UINT8, GG_INT8, GG_INT16, GG_INT32, GG_INT64, GG_FLOAT16, GG_FLOAT32, GG_FLOAT64,
-    GG_COMPLEX64 = 9, GG_COMPLEX128, GG_BOOL, GG_BFLOAT16 = 15,
-    GG_FLOAT8_E5M2 = 23, GG_FLOAT8_E4M3FN, GG_UINT16 = 27, GG_UINT32, GG_UINT64,
+    GG_UINT8,
+    GG_INT8,
+    GG_INT16,
+    GG_INT32,
+    GG_INT64,
+    GG_FLOAT16,
+    GG_FLOAT32,
+    GG_FLOAT64,
+    GG_COMPLEX64 = 9,
+    GG_COMPLEX128,
+    GG_BOOL,
+    GG_BFLOAT16 = 15,
+    GG_FLOAT8_E5M2 = 23,
+    GG_FLOAT8_E4M3FN,
+    GG_UINT16 = 27,
+    GG_UINT32,
+    GG_UINT64,
 };
 enum { GG_OTHER_DEVICE = -1, GG_CPU, GG_CUDA, GG_XPU = 12, GG_MPS, GG_META, GG_CUSTOM = 20 };
 
@@ -54,12 +68,12 @@ typedef struct {
 /* The `self` of a frame's function, or of a dispatcher. */
 typedef struct {
     PyObject_HEAD
-    PyObject **k;         /* the items of `constants` */
-    PyObject **outcomes;  /* the items of `results`, from the second: a miss is at -1 */
+    PyObject **k;        /* the items of `constants` */
+    PyObject **outcomes; /* the items of `results`, from the second: a miss is at -1 */
     bool is_dispatcher;
     PyObject *constants;
-    PyObject *results;    /* what to return, or else to call: for a miss, then for each entry */
-    PyObject *origin;     /* `__guardgen__`, which guardgen.explain reads */
+    PyObject *results; /* what to return, or else to call: for a miss, then for each entry */
+    PyObject *origin;  /* `__guardgen__`, which guardgen.explain reads */
     struct gg_witnesses *witnesses;
 } gg_state;
 
@@ -100,8 +114,16 @@ gg_raised(bool failed, int *entry)
     return failed;
 }
 
-GG_INLINE bool gg_is_true(int answer, int *entry) { return !gg_raised(answer < 0, entry) && answer; }
-GG_INLINE bool gg_is_false(int answer, int *entry) { return !gg_raised(answer < 0, entry) && !answer; }
+GG_INLINE bool
+gg_is_true(int answer, int *entry)
+{
+    return !gg_raised(answer < 0, entry) && answer;
+}
+GG_INLINE bool
+gg_is_false(int answer, int *entry)
+{
+    return !gg_raised(answer < 0, entry) && !answer;
+}
 
 GG_INLINE bool
 gg_goes_on(int outcome, int *entry)
@@ -123,31 +145,58 @@ gg_release_slot(PyObject *slot)
 
 /* Made on the first import, and kept. */
 typedef enum {
-    GG_CLASS, GG_DICT, GG_GETATTR, GG_GETATTRIBUTE, GG_GETITEM, GG_LEN, GG_NEXT,
-    GG_PARAMETERS, GG_BUFFERS, GG_MODULES, GG_STRING_INDEX, GG_ITEM_BY_INDEX, GG_NN_FOLDER, GG_NAME_COUNT
+    GG_CLASS,
+    GG_DICT,
+    GG_GETATTR,
+    GG_GETATTRIBUTE,
+    GG_GETITEM,
+    GG_LEN,
+    GG_NEXT,
+    GG_PARAMETERS,
+    GG_BUFFERS,
+    GG_MODULES,
+    GG_STRING_INDEX,
+    GG_ITEM_BY_INDEX,
+    GG_NN_FOLDER,
+    GG_NAME_COUNT
 } gg_name;
 
 GG_UNUSED static PyObject *gg_names[GG_NAME_COUNT], *gg_builtins;
-GG_UNUSED static PyObject *gg_absent, *gg_failed; /* outcomes of a read that no object of the user's can be */
-GG_UNUSED static getter gg_dict_getter; /* what a class statement gives its instances for `__dict__` */
+GG_UNUSED static PyObject *gg_absent,
+    *gg_failed; /* outcomes of a read that no object of the user's can be */
+GG_UNUSED static getter
+    gg_dict_getter; /* what a class statement gives its instances for `__dict__` */
 
 GG_COLD bool
 gg_import(void)
 {
     static const char *const names[] = {
-        "__class__", "__dict__", "__getattr__", "__getattribute__", "__getitem__", "__len__", "__next__",
-        "_parameters", "_buffers", "_modules", "_get_abs_string_index", "_get_item_by_idx", "torch/nn/modules/",
+        "__class__",
+        "__dict__",
+        "__getattr__",
+        "__getattribute__",
+        "__getitem__",
+        "__len__",
+        "__next__",
+        "_parameters",
+        "_buffers",
+        "_modules",
+        "_get_abs_string_index",
+        "_get_item_by_idx",
+        "torch/nn/modules/",
     };
     static int64_t interpreter;
     if (gg_absent && interpreter != PyInterpreterState_GetID(PyInterpreterState_Get()))
-        return PyErr_SetString(PyExc_ImportError, "these guards are in use by another interpreter"), false;
+        return PyErr_SetString(PyExc_ImportError, "these guards are in use by another interpreter"),
+               false;
     if (gg_absent)
         return true;
     for (int i = 0; i < GG_NAME_COUNT; i++)
         if (!(gg_names[i] = PyUnicode_InternFromString(names[i])))
             return false;
     PyObject *builtins = PyImport_ImportModule("builtins");
-    PyObject *absent = builtins ? PyObject_CallFunction((PyObject *)&PyType_Type, "s(){}", "Absent") : NULL;
+    PyObject *absent =
+        builtins ? PyObject_CallFunction((PyObject *)&PyType_Type, "s(){}", "Absent") : NULL;
     PyObject *failed = absent ? PyObject_CallNoArgs(absent) : NULL;
     if (failed && !gg_absent) { /* another thread may have got here first */
         PyObject *descriptor = _PyType_Lookup((PyTypeObject *)absent, gg_names[GG_DICT]);

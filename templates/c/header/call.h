@@ -31,7 +31,8 @@ gg_keyword_place(gg_state *state, const gg_signature *signature, PyObject *keywo
         if (parameters[i].name != GG_NAMELESS && state->k[parameters[i].name] == keyword)
             return i;
     for (int i = signature->positional_only; i < signature->count; i++)
-        if (parameters[i].name != GG_NAMELESS && !PyUnicode_Compare(state->k[parameters[i].name], keyword))
+        if (parameters[i].name != GG_NAMELESS
+            && !PyUnicode_Compare(state->k[parameters[i].name], keyword))
             return i;
     return -1;
 }
@@ -45,7 +46,8 @@ gg_bind_keywords(gg_state *state, const gg_signature *signature, PyObject **boun
     for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(keywords); i++, place++) {
         PyObject *keyword = PyTuple_GET_ITEM(keywords, i);
         int name = place >= signature->positional_only && place < signature->count
-                       ? signature->parameters[place].name : GG_NAMELESS;
+                       ? signature->parameters[place].name
+                       : GG_NAMELESS;
         if (name == GG_NAMELESS || state->k[name] != keyword)
             place = gg_keyword_place(state, signature, keyword);
         if (GG_LIKELY(place >= 0)) {
@@ -69,7 +71,8 @@ gg_bind(gg_state *state, const gg_signature *signature, PyObject **bound, PyObje
     const gg_parameter *parameters = signature->parameters;
     int given = count < signature->positional ? count : signature->positional;
     if (GG_UNLIKELY(given < count && !signature->has_args)) {
-        PyErr_Format(PyExc_TypeError, "%s() takes at most %d positional arguments but %zd were given",
+        PyErr_Format(PyExc_TypeError,
+                     "%s() takes at most %d positional arguments but %zd were given",
                      signature->name, signature->positional, count);
         return false;
     }
@@ -77,19 +80,22 @@ gg_bind(gg_state *state, const gg_signature *signature, PyObject **bound, PyObje
     for (int i = 0; i < signature->count; i++)
         bound[i] = i < given ? args[i] : NULL;
     if (signature->has_args && parameters[signature->positional].otherwise == GG_COLLECTED
-        && !(bound[signature->positional] = collected[0] = gg_new_tuple(args + given, count - given)))
+        && !(bound[signature->positional] = collected[0] =
+                 gg_new_tuple(args + given, count - given)))
         return false;
     if (signature->has_kwargs && parameters[signature->count - 1].otherwise == GG_COLLECTED
         && !(bound[signature->count - 1] = collected[1] = PyDict_New()))
         return false;
-    if (keywords && !gg_bind_keywords(state, signature, bound, given, args + count, keywords, collected[1]))
+    if (keywords
+        && !gg_bind_keywords(state, signature, bound, given, args + count, keywords, collected[1]))
         return false;
     GG_UNROLLED
     for (int i = 0; i < signature->count; i++) {
         if (parameters[i].name == GG_NAMELESS || GG_LIKELY(bound[i] != NULL))
             continue;
         if (parameters[i].otherwise == GG_REQUIRED)
-            return gg_refuse_call(signature, "is missing the argument", state->k[parameters[i].name]);
+            return gg_refuse_call(signature, "is missing the argument",
+                                  state->k[parameters[i].name]);
         bound[i] = state->k[parameters[i].otherwise];
     }
     return true;
@@ -102,28 +108,30 @@ gg_answer(gg_state *state, int entry, PyObject *const *args, Py_ssize_t count, P
     if (GG_UNLIKELY(entry == GG_ERROR))
         return NULL;
     PyObject *outcome = state->outcomes[entry];
-    return state->is_dispatcher ? PyObject_Vectorcall(outcome, args, count, keywords) : Py_NewRef(outcome);
+    return state->is_dispatcher ? PyObject_Vectorcall(outcome, args, count, keywords)
+                                : Py_NewRef(outcome);
 }
 
-#define GG_ENTRY_POINT(name, signature, check, size)                                          \
-    static PyObject *name(PyObject *self, PyObject *const *args, Py_ssize_t count,            \
-                          PyObject *keywords)                                                 \
-    {                                                                                         \
-        gg_state *state = (gg_state *)self;                                                   \
-        gg_context cx = {.k = state->k, .state = state,                                       \
-                         .subtree_reads = signature.subtree_reads,                            \
-                         .repeats_reads = signature.repeats_reads};                           \
-        PyObject *bound[size + 1], *collected[2] = {NULL, NULL};                              \
-        bool is_bound = !keywords && count == size && signature.positional == size;           \
-        int entry = GG_ERROR;                                                                 \
-        Py_INCREF(self); /* a functools.partial only lends it, and may be given another */    \
-        if (is_bound || gg_bind(state, &signature, bound, collected, args, count, keywords))  \
-            entry = check(&cx, is_bound ? args : bound);                                      \
-        if (signature.repeats_reads)                                                          \
-            Py_XDECREF(cx.remembered);                                                        \
-        Py_XDECREF(collected[0]);                                                             \
-        Py_XDECREF(collected[1]);                                                             \
-        PyObject *answer = gg_answer(state, entry, args, count, keywords);                    \
-        Py_DECREF(self);                                                                      \
-        return answer;                                                                        \
+#define GG_ENTRY_POINT(name, signature, check, size)                                         \
+    static PyObject *name(PyObject *self, PyObject *const *args, Py_ssize_t count,           \
+                          PyObject *keywords)                                                \
+    {                                                                                        \
+        gg_state *state = (gg_state *)self;                                                  \
+        gg_context cx = {.k = state->k,                                                      \
+                         .state = state,                                                     \
+                         .subtree_reads = signature.subtree_reads,                           \
+                         .repeats_reads = signature.repeats_reads};                          \
+        PyObject *bound[size + 1], *collected[2] = {NULL, NULL};                             \
+        bool is_bound = !keywords && count == size && signature.positional == size;          \
+        int entry = GG_ERROR;                                                                \
+        Py_INCREF(self); /* a functools.partial only lends it, and may be given another */   \
+        if (is_bound || gg_bind(state, &signature, bound, collected, args, count, keywords)) \
+            entry = check(&cx, is_bound ? args : bound);                                     \
+        if (signature.repeats_reads)                                                         \
+            Py_XDECREF(cx.remembered);                                                       \
+        Py_XDECREF(collected[0]);                                                            \
+        Py_XDECREF(collected[1]);                                                            \
+        PyObject *answer = gg_answer(state, entry, args, count, keywords);                   \
+        Py_DECREF(self);                                                                     \
+        return answer;                                                                       \
     }

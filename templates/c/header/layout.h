@@ -90,7 +90,8 @@ gg_search(gg_context *cx, const gg_dict_keys *keys, PyObject *key)
         GG_NOTE(cx, entry[0]);
         if (GG_LIKELY(entry[0] == key))
             return place;
-        Py_hash_t *their_hash = keys->kind == GG_GENERAL_KEYS ? (Py_hash_t *)entry - 1 : &((PyASCIIObject *)entry[0])->hash;
+        Py_hash_t *their_hash = keys->kind == GG_GENERAL_KEYS ? (Py_hash_t *)entry - 1
+                                                              : &((PyASCIIObject *)entry[0])->hash;
         GG_NOTE(cx, *their_hash);
         int same = *their_hash == hash ? gg_same_key(cx, entry[0], key) : 0;
         if (same)
@@ -150,8 +151,9 @@ gg_hinted_value(gg_context *cx, PyObject *object, PyObject *key, bool takes_stor
         return place == GG_NO_PLACE ? NULL : GG_UNSURE;
     if (keys->kind == GG_SPLIT_KEYS)
         GG_NOTE(inside, dict->ma_values);
-    PyObject **value = keys->kind == GG_SPLIT_KEYS ? (PyObject **)dict->ma_values + GG_VALUES_HEADER + place
-                                                   : gg_entry(keys, place) + 1;
+    PyObject **value = keys->kind == GG_SPLIT_KEYS
+                           ? (PyObject **)dict->ma_values + GG_VALUES_HEADER + place
+                           : gg_entry(keys, place) + 1;
     if (GG_WITNESSES && cx && takes_stores && *value && !gg_is_scalar(*value)
         && gg_keys_of(cx, object)->kind != GG_SPLIT_KEYS)
         GG_NOTE(cx, *value);
@@ -209,7 +211,8 @@ gg_instance_dict(gg_context *cx, PyObject *owner, PyObject ***values)
     bool is_managed = type->tp_flags & Py_TPFLAGS_MANAGED_DICT;
     if (!is_managed && type->tp_dictoffset <= 0)
         return type->tp_dictoffset ? GG_UNSURE : NULL;
-    PyObject **dict = is_managed ? (PyObject **)owner - 3 : (PyObject **)((char *)owner + type->tp_dictoffset);
+    PyObject **dict =
+        is_managed ? (PyObject **)owner - 3 : (PyObject **)((char *)owner + type->tp_dictoffset);
     GG_NOTE(cx, *dict);
 #if PY_VERSION_HEX < 0x030C0000
     if (is_managed && !*dict) {
@@ -223,7 +226,9 @@ gg_instance_dict(gg_context *cx, PyObject *owner, PyObject ***values)
     }
 #else
     if (!*dict && (type->tp_flags & Py_TPFLAGS_INLINE_VALUES)) {
-        uint8_t *header = (uint8_t *)owner + (PY_VERSION_HEX < 0x030E0000 ? sizeof(PyObject) : (size_t)type->tp_basicsize);
+        uint8_t *header =
+            (uint8_t *)owner
+            + (PY_VERSION_HEX < 0x030E0000 ? sizeof(PyObject) : (size_t)type->tp_basicsize);
         GG_NOTE(cx, header[3]); /* whether they are valid */
         *values = header[3] ? (PyObject **)header + GG_VALUES_HEADER : NULL;
     }
@@ -252,7 +257,8 @@ gg_own_attr(gg_context *cx, PyObject *owner, PyObject *name, uint16_t *hint)
 
 /* All that iterating over a list, tuple, set or dict will give. */
 GG_COLD void
-gg_note_items(gg_context *cx GG_UNUSED, PyObject *container GG_UNUSED, bool with_keys GG_UNUSED, bool with_values GG_UNUSED)
+gg_note_items(gg_context *cx GG_UNUSED, PyObject *container GG_UNUSED, bool with_keys GG_UNUSED,
+              bool with_values GG_UNUSED)
 {
 #if GG_WITNESSES
     if (PyDict_Check(container)) {

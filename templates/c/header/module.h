@@ -8,9 +8,10 @@ typedef struct {
     int entries;
 } gg_frame;
 
-#define GG_FRAME(name, parameters, call, entries)                                  \
-    {{name, (PyCFunction)(void (*)(void))call, METH_FASTCALL | METH_KEYWORDS,      \
-      name "(" parameters ")\n--\n\nThe number of the first entry that holds, or None."}, entries}
+#define GG_FRAME(name, parameters, call, entries)                                         \
+    {{name, (PyCFunction)(void (*)(void))call, METH_FASTCALL | METH_KEYWORDS,             \
+      name "(" parameters ")\n--\n\nThe number of the first entry that holds, or None."}, \
+     entries}
 #define GG_NO_MORE_FRAMES {{NULL, NULL, 0, NULL}, 0}
 
 /* Like a tuple, a state needs no tp_clear: a cycle through it also runs through something mutable. */
@@ -105,7 +106,8 @@ gg_new_frames(PyObject *given, Py_ssize_t count, gg_frame *frame, const gg_table
         return PyErr_Format(PyExc_TypeError, "expected a tuple of %zd constants", count);
     PyObject *constants = gg_new_tuple(((PyTupleObject *)given)->ob_item, count);
     for (; constants && *table; table++) {
-        PyObject **items = ((PyTupleObject *)constants)->ob_item, *index = gg_new_index(*table, items);
+        PyObject **items = ((PyTupleObject *)constants)->ob_item,
+                 *index = gg_new_index(*table, items);
         if (index)
             Py_SETREF(items[(*table)->index], index);
         else
@@ -113,7 +115,8 @@ gg_new_frames(PyObject *given, Py_ssize_t count, gg_frame *frame, const gg_table
     }
     PyObject *functions = constants ? PyList_New(0) : NULL;
     for (; functions && frame->method.ml_name; frame++) {
-        PyObject *function = gg_new_function(&frame->method, constants, gg_new_numbers(frame->entries), false);
+        PyObject *function =
+            gg_new_function(&frame->method, constants, gg_new_numbers(frame->entries), false);
         if (!function || PyList_Append(functions, function) < 0)
             Py_CLEAR(functions);
         Py_XDECREF(function);
@@ -143,7 +146,8 @@ GG_COLD bool
 gg_run_python(PyObject *module, const char *source, const char *file, PyMethodDef *native)
 {
     PyObject *globals = PyModule_GetDict(module), *result = NULL;
-    PyObject *makers = Py_BuildValue("NN", PyCFunction_New(&native[0], NULL), PyCFunction_New(&native[1], NULL));
+    PyObject *makers =
+        Py_BuildValue("NN", PyCFunction_New(&native[0], NULL), PyCFunction_New(&native[1], NULL));
     PyObject *code = makers ? Py_CompileString(source, file, Py_file_input) : NULL;
     if (code && PyDict_SetItemString(globals, "__native__", makers) == 0
         && PyDict_SetItemString(globals, "__builtins__", gg_builtins) == 0)
@@ -157,29 +161,31 @@ gg_run_python(PyObject *module, const char *source, const char *file, PyMethodDe
 
 /* The state type and the libraries' types are static, so there is one interpreter. */
 #if PY_VERSION_HEX >= 0x030D0000
-#define GG_SUPPORT \
-    {Py_mod_multiple_interpreters, Py_MOD_MULTIPLE_INTERPRETERS_NOT_SUPPORTED}, {Py_mod_gil, Py_MOD_GIL_NOT_USED},
+#define GG_SUPPORT                                                              \
+    {Py_mod_multiple_interpreters, Py_MOD_MULTIPLE_INTERPRETERS_NOT_SUPPORTED}, \
+    {Py_mod_gil, Py_MOD_GIL_NOT_USED},
 #else
 #define GG_SUPPORT
 #endif
 
-#define GG_MODULE(name, import_libraries)                                                   \
-    static PyObject *gg_make_frames(PyObject *module GG_UNUSED, PyObject *constants)        \
-    {                                                                                       \
-        return gg_new_frames(constants, GG_CONSTANT_COUNT, gg_frames, gg_tables);           \
-    }                                                                                       \
-    static int gg_start(PyObject *module)                                                   \
-    {                                                                                       \
-        static PyMethodDef native[] = {                                                     \
-            {"frames", gg_make_frames, METH_O, NULL},                                       \
-            {"dispatcher", gg_new_dispatcher, METH_VARARGS, NULL},                          \
-        };                                                                                  \
-        bool is_ready = PyType_Ready(&gg_state_type) == 0 && gg_import() && import_libraries; \
-        return is_ready && gg_run_python(module, gg_python, "<" #name ".c>", native) ? 0 : -1; \
-    }                                                                                       \
-    PyMODINIT_FUNC PyInit_##name(void)                                                      \
-    {                                                                                       \
+#define GG_MODULE(name, import_libraries)                                                         \
+    static PyObject *gg_make_frames(PyObject *module GG_UNUSED, PyObject *constants)              \
+    {                                                                                             \
+        return gg_new_frames(constants, GG_CONSTANT_COUNT, gg_frames, gg_tables);                 \
+    }                                                                                             \
+    static int gg_start(PyObject *module)                                                         \
+    {                                                                                             \
+        static PyMethodDef native[] = {                                                           \
+            {"frames", gg_make_frames, METH_O, NULL},                                             \
+            {"dispatcher", gg_new_dispatcher, METH_VARARGS, NULL},                                \
+        };                                                                                        \
+        bool is_ready = PyType_Ready(&gg_state_type) == 0 && gg_import() && import_libraries;     \
+        return is_ready && gg_run_python(module, gg_python, "<" #name ".c>", native) ? 0 : -1;    \
+    }                                                                                             \
+    PyMODINIT_FUNC PyInit_##name(void)                                                            \
+    {                                                                                             \
         static PyModuleDef_Slot slots[] = {{Py_mod_exec, (void *)gg_start}, GG_SUPPORT {0, NULL}}; \
-        static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = #name, .m_slots = slots}; \
-        return PyModuleDef_Init(&definition);                                               \
+        static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = #name,                  \
+                                         .m_slots = slots};                                       \
+        return PyModuleDef_Init(&definition);                                                     \
     }

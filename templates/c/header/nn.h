@@ -12,18 +12,24 @@ typedef struct {
     PyObject *code; /* once it has been seen */
 } gg_nn_method;
 
-static gg_nn_method
-    gg_module_getattr = {"Module.__getattr__", {"__dict__", "AttributeError", "type", "__name__"}, NULL},
-    gg_dict_getitem = {"ModuleDict.__getitem__", {"_modules"}, NULL},
-    gg_dict_len = {"ModuleDict.__len__", {"len", "_modules"}, NULL},
-    gg_list_getitem = {"ModuleList.__getitem__",
-        {"isinstance", "slice", "__class__", "list", "_modules", "values", "_get_abs_string_index"}, NULL},
-    gg_list_index = {"ModuleList._get_abs_string_index", {"operator", "index", "len", "IndexError", "str"}, NULL},
-    gg_list_len = {"ModuleList.__len__", {"len", "_modules"}, NULL},
-    gg_sequential_getitem = {"Sequential.__getitem__",
-        {"isinstance", "slice", "__class__", "OrderedDict", "list", "_modules", "items", "_get_item_by_idx", "values"}, NULL},
-    gg_sequential_index = {"Sequential._get_item_by_idx", {"len", "operator", "index", "IndexError", "next", "islice"}, NULL},
-    gg_sequential_len = {"Sequential.__len__", {"len", "_modules"}, NULL};
+#define GG_NN_METHOD(name, qualname, ...) static gg_nn_method name = {qualname, {__VA_ARGS__}, NULL}
+
+GG_NN_METHOD(gg_module_getattr, "Module.__getattr__",
+             "__dict__", "AttributeError", "type", "__name__");
+GG_NN_METHOD(gg_dict_getitem, "ModuleDict.__getitem__", "_modules");
+GG_NN_METHOD(gg_dict_len, "ModuleDict.__len__", "len", "_modules");
+GG_NN_METHOD(gg_list_getitem, "ModuleList.__getitem__",
+             "isinstance", "slice", "__class__", "list", "_modules", "values",
+             "_get_abs_string_index");
+GG_NN_METHOD(gg_list_index, "ModuleList._get_abs_string_index",
+             "operator", "index", "len", "IndexError", "str");
+GG_NN_METHOD(gg_list_len, "ModuleList.__len__", "len", "_modules");
+GG_NN_METHOD(gg_sequential_getitem, "Sequential.__getitem__",
+             "isinstance", "slice", "__class__", "OrderedDict", "list", "_modules", "items",
+             "_get_item_by_idx", "values");
+GG_NN_METHOD(gg_sequential_index, "Sequential._get_item_by_idx",
+             "len", "operator", "index", "IndexError", "next", "islice");
+GG_NN_METHOD(gg_sequential_len, "Sequential.__len__", "len", "_modules");
 
 GG_COLD bool
 gg_recognise(PyCodeObject *code, gg_nn_method *method)
@@ -33,9 +39,11 @@ gg_recognise(PyCodeObject *code, gg_nn_method *method)
     Py_ssize_t count = 0;
     for (; method->names[count]; count++)
         if (count == PyTuple_GET_SIZE(code->co_names)
-            || PyUnicode_CompareWithASCIIString(PyTuple_GET_ITEM(code->co_names, count), method->names[count]))
+            || PyUnicode_CompareWithASCIIString(PyTuple_GET_ITEM(code->co_names, count),
+                                                method->names[count]))
             return false;
-    Py_ssize_t folder = PyUnicode_Find(code->co_filename, gg_names[GG_NN_FOLDER], 0, PY_SSIZE_T_MAX, -1);
+    Py_ssize_t folder =
+        PyUnicode_Find(code->co_filename, gg_names[GG_NN_FOLDER], 0, PY_SSIZE_T_MAX, -1);
     if (count != PyTuple_GET_SIZE(code->co_names) || folder < 0)
         return false;
     method->code = Py_NewRef(code);
@@ -70,7 +78,11 @@ gg_instance_has(gg_context *cx, PyObject *owner, gg_name name, gg_nn_method *met
            && !gg_own_attr(cx, owner, gg_names[name], NULL);
 }
 
-GG_INLINE bool gg_is_plain_dict(PyObject *found) { return found && found != GG_UNSURE && (PyDict_CheckExact(found) || PyODict_CheckExact(found)); }
+GG_INLINE bool
+gg_is_plain_dict(PyObject *found)
+{
+    return found && found != GG_UNSURE && (PyDict_CheckExact(found) || PyODict_CheckExact(found));
+}
 
 /* Module.__getattr__: a parameter, a buffer or a submodule, as a new reference. */
 GG_INLINE PyObject *
@@ -85,7 +97,9 @@ gg_module_child(gg_context *cx, PyObject *owner, PyObject *name, PyObject *fallb
     GG_UNROLLED
     for (gg_name kind = GG_PARAMETERS; kind <= GG_MODULES; kind++) {
         PyObject *children = gg_hinted_value(cx, own, gg_names[kind], true, &hints[kind]);
-        PyObject *child = gg_is_plain_dict(children) ? gg_hinted_value(cx, children, name, false, NULL) : GG_UNSURE;
+        PyObject *child = gg_is_plain_dict(children)
+                              ? gg_hinted_value(cx, children, name, false, NULL)
+                              : GG_UNSURE;
         if (child)
             return gg_owned(child);
     }
@@ -97,7 +111,9 @@ GG_APART PyObject *
 gg_submodules(gg_context *cx, PyObject *owner)
 {
     gg_route *route = gg_route_of(Py_TYPE(owner), gg_names[GG_MODULES]);
-    PyObject *found = route->way == GG_BY_INSTANCE && !route->member ? gg_own_attr(cx, owner, gg_names[GG_MODULES], &route->place) : NULL;
+    PyObject *found = route->way == GG_BY_INSTANCE && !route->member
+                          ? gg_own_attr(cx, owner, gg_names[GG_MODULES], &route->place)
+                          : NULL;
     return found && found != GG_UNSURE && PyDict_CheckExact(found) ? found : NULL;
 }
 
@@ -105,7 +121,8 @@ gg_submodules(gg_context *cx, PyObject *owner)
 GG_APART Py_ssize_t
 gg_module_len(gg_context *cx, PyObject *owner)
 {
-    bool is_known = gg_class_has(cx, owner, GG_LEN, &gg_list_len) || gg_class_has(cx, owner, GG_LEN, &gg_sequential_len)
+    bool is_known = gg_class_has(cx, owner, GG_LEN, &gg_list_len)
+                    || gg_class_has(cx, owner, GG_LEN, &gg_sequential_len)
                     || gg_class_has(cx, owner, GG_LEN, &gg_dict_len);
     PyObject *children = is_known ? gg_submodules(cx, owner) : NULL;
     return children ? gg_stored_size(cx, children) : -1;
@@ -129,14 +146,16 @@ gg_module_item(gg_context *cx, PyObject *owner, PyObject *key)
 {
     PyObject *children, *child = NULL;
     if (!PyLong_CheckExact(key)) {
-        if (gg_class_has(cx, owner, GG_GETITEM, &gg_dict_getitem) && (children = gg_submodules(cx, owner)))
+        if (gg_class_has(cx, owner, GG_GETITEM, &gg_dict_getitem)
+            && (children = gg_submodules(cx, owner)))
             child = gg_dict_value(cx, children, key, false);
         return child ? child : GG_UNSURE;
     }
     bool is_list = gg_class_has(cx, owner, GG_GETITEM, &gg_list_getitem);
-    bool is_known = is_list ? gg_instance_has(cx, owner, GG_STRING_INDEX, &gg_list_index)
-                            : gg_class_has(cx, owner, GG_GETITEM, &gg_sequential_getitem)
-                                  && gg_instance_has(cx, owner, GG_ITEM_BY_INDEX, &gg_sequential_index);
+    bool is_known = is_list
+                        ? gg_instance_has(cx, owner, GG_STRING_INDEX, &gg_list_index)
+                        : gg_class_has(cx, owner, GG_GETITEM, &gg_sequential_getitem)
+                              && gg_instance_has(cx, owner, GG_ITEM_BY_INDEX, &gg_sequential_index);
     int64_t index = gg_int_word(key), length = is_known ? gg_module_len(cx, owner) : -1;
     if (length < 0 || !gg_in_range(length, &index))
         return GG_UNSURE;

@@ -58,12 +58,18 @@ gg_mark_place(const gg_probes *marks, const char *key)
     return &marks->items[at];
 }
 
-GG_INLINE const char *gg_mark_key(const void *at, gg_mark_kind kind) { return (const char *)((uintptr_t)at << 2 | kind); }
+GG_INLINE const char *
+gg_mark_key(const void *at, gg_mark_kind kind)
+{
+    return (const char *)((uintptr_t)at << 2 | kind);
+}
 
 GG_APART gg_probe *
 gg_marked(gg_context *cx, const void *at, gg_mark_kind kind)
 {
-    gg_probe *mark = cx->notes && cx->notes->marks.room ? gg_mark_place(&cx->notes->marks, gg_mark_key(at, kind)) : NULL;
+    gg_probe *mark = cx->notes && cx->notes->marks.room
+                         ? gg_mark_place(&cx->notes->marks, gg_mark_key(at, kind))
+                         : NULL;
     return mark && mark->at ? mark : NULL;
 }
 
@@ -97,7 +103,8 @@ GG_APART void
 gg_append(gg_context *cx, gg_probes *probes, const void *at, uint64_t word)
 {
     if (probes->count == probes->room) {
-        gg_probe *items = PyMem_RawRealloc(probes->items, (2 * probes->room + 64) * sizeof(gg_probe));
+        gg_probe *items =
+            PyMem_RawRealloc(probes->items, (2 * probes->room + 64) * sizeof(gg_probe));
         if (!items) {
             gg_spoil(cx);
             return;
@@ -168,7 +175,8 @@ gg_note_span(gg_context *cx, const void *start, size_t size)
 {
     if (size > 256)
         gg_spoil(cx);
-    for (const char *end = (const char *)start + size; cx->notes && end > (const char *)start; end -= 8)
+    for (const char *end = (const char *)start + size; cx->notes && end > (const char *)start;
+         end -= 8)
         gg_note_word(cx, end - 8);
 }
 
@@ -181,16 +189,19 @@ gg_note_contents(gg_context *cx, PyObject *value)
     } else if (PyComplex_CheckExact(value)) {
         gg_note_span(cx, &((PyComplexObject *)value)->cval, 2 * sizeof(double));
     } else if (PyLong_CheckExact(value)) {
-        Py_ssize_t *size = &((PyVarObject *)value)->ob_size; /* from 3.12, a tag with the sign in it */
+        Py_ssize_t *size =
+            &((PyVarObject *)value)->ob_size; /* from 3.12, a tag with the sign in it */
         GG_NOTE(cx, *size);
-        gg_note_span(cx, size + 1, (PY_VERSION_HEX >= 0x030C0000 ? *size >> 3 : Py_ABS(*size)) * sizeof(digit));
+        gg_note_span(cx, size + 1,
+                     (PY_VERSION_HEX >= 0x030C0000 ? *size >> 3 : Py_ABS(*size)) * sizeof(digit));
     } else if (PyBytes_CheckExact(value)) {
         GG_NOTE(cx, ((PyVarObject *)value)->ob_size);
         gg_note_span(cx, PyBytes_AS_STRING(value), PyBytes_GET_SIZE(value));
     } else if (PyUnicode_CheckExact(value) && PyUnicode_IS_COMPACT(value)) {
         GG_NOTE(cx, ((PyASCIIObject *)value)->length);
         GG_NOTE(cx, ((PyASCIIObject *)value)->state);
-        gg_note_span(cx, PyUnicode_DATA(value), PyUnicode_GET_LENGTH(value) * PyUnicode_KIND(value));
+        gg_note_span(cx, PyUnicode_DATA(value),
+                     PyUnicode_GET_LENGTH(value) * PyUnicode_KIND(value));
     } else if (PyUnicode_CheckExact(value)) {
         gg_spoil(cx);
     }
@@ -212,7 +223,8 @@ gg_note_value(gg_context *cx, PyObject *value, bool is_pinned)
     is_pinned |= value == Py_None || PyBool_Check(value) || Py_REFCNT(value) > 1 << 29;
     if (!gg_set_mark(cx, value, GG_IS_PINNED, is_pinned))
         return;
-    bool can_change_class = PyType_HasFeature(Py_TYPE(value), Py_TPFLAGS_HEAPTYPE) || PyModule_Check(value);
+    bool can_change_class =
+        PyType_HasFeature(Py_TYPE(value), Py_TPFLAGS_HEAPTYPE) || PyModule_Check(value);
     if (!is_pinned || can_change_class)
         GG_NOTE(cx, value->ob_type);
     gg_note_type(cx, Py_TYPE(value));

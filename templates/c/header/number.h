@@ -58,9 +58,21 @@ typedef struct {
 #define GG_NATIVE_INT ((PyObject *)1)
 #define GG_NATIVE_BOOL ((PyObject *)2)
 
-GG_INLINE bool gg_is_boxed(gg_number a) { return (uintptr_t)a.object > (uintptr_t)GG_NATIVE_BOOL; }
-GG_INLINE gg_number gg_from_int(int64_t value) { return (gg_number){GG_NATIVE_INT, value}; }
-GG_INLINE gg_number gg_from_bool(bool value) { return (gg_number){GG_NATIVE_BOOL, value}; }
+GG_INLINE bool
+gg_is_boxed(gg_number a)
+{
+    return (uintptr_t)a.object > (uintptr_t)GG_NATIVE_BOOL;
+}
+GG_INLINE gg_number
+gg_from_int(int64_t value)
+{
+    return (gg_number){GG_NATIVE_INT, value};
+}
+GG_INLINE gg_number
+gg_from_bool(bool value)
+{
+    return (gg_number){GG_NATIVE_BOOL, value};
+}
 
 GG_INLINE gg_number
 gg_from_object(PyObject *object)
@@ -128,18 +140,22 @@ gg_power_fits(int64_t base, int64_t exponent, int64_t *result)
     return exponent == 0;
 }
 
-GG_APART PyObject *gg_python_pow(PyObject *a, PyObject *b) { return PyNumber_Power(a, b, Py_None); }
+GG_APART PyObject *
+gg_python_pow(PyObject *a, PyObject *b)
+{
+    return PyNumber_Power(a, b, Py_None);
+}
 
 #define GG_BOTH_NATIVE(a, b) ((a).object == GG_NATIVE_INT && (b).object == GG_NATIVE_INT)
 
 /* `fits` tries the operation on x and y: it sets r, and is false if Python has to do it. */
-#define GG_BINARY(name, function, fits)                        \
-    GG_INLINE gg_number gg_##name(gg_number a, gg_number b)    \
-    {                                                          \
-        GG_UNUSED int64_t x = a.value, y = b.value, r = 0;     \
-        if (GG_LIKELY(GG_BOTH_NATIVE(a, b) && (fits)))         \
-            return gg_from_int(r);                             \
-        return gg_in_python(a, b, function, 0);                \
+#define GG_BINARY(name, function, fits)                     \
+    GG_INLINE gg_number gg_##name(gg_number a, gg_number b) \
+    {                                                       \
+        GG_UNUSED int64_t x = a.value, y = b.value, r = 0;  \
+        if (GG_LIKELY(GG_BOTH_NATIVE(a, b) && (fits)))      \
+            return gg_from_int(r);                          \
+        return gg_in_python(a, b, function, 0);             \
     }
 
 GG_BINARY(add, PyNumber_Add, !__builtin_add_overflow(x, y, &r))
@@ -148,7 +164,8 @@ GG_BINARY(mul, PyNumber_Multiply, !__builtin_mul_overflow(x, y, &r))
 GG_BINARY(floordiv, PyNumber_FloorDivide, y > 0 && (r = gg_quotient(x, y), true))
 GG_BINARY(mod, PyNumber_Remainder, y > 0 && (r = gg_remainder(x, y), true))
 GG_BINARY(pow, gg_python_pow, gg_power_fits(x, y, &r))
-GG_BINARY(lshift, PyNumber_Lshift, y >= 0 && y < 63 && !__builtin_mul_overflow(x, (int64_t)1 << y, &r))
+GG_BINARY(lshift, PyNumber_Lshift,
+          y >= 0 && y < 63 && !__builtin_mul_overflow(x, (int64_t)1 << y, &r))
 GG_BINARY(rshift, PyNumber_Rshift, y >= 0 && y < 64 && (r = x >> y, true))
 GG_BINARY(and, PyNumber_And, (r = x & y, true))
 GG_BINARY(or, PyNumber_Or, (r = x | y, true))
@@ -156,12 +173,12 @@ GG_BINARY(xor, PyNumber_Xor, (r = x ^ y, true))
 GG_BINARY(truediv, PyNumber_TrueDivide, false)
 GG_BINARY(matmul, PyNumber_MatrixMultiply, false)
 
-#define GG_COMPARISON(name, operator, op)                      \
-    GG_INLINE gg_number gg_##name(gg_number a, gg_number b)    \
-    {                                                          \
-        if (GG_LIKELY(GG_BOTH_NATIVE(a, b)))                   \
-            return gg_from_bool(a.value operator b.value);     \
-        return gg_in_python(a, b, NULL, op);                   \
+#define GG_COMPARISON(name, operator, op)                   \
+    GG_INLINE gg_number gg_##name(gg_number a, gg_number b) \
+    {                                                       \
+        if (GG_LIKELY(GG_BOTH_NATIVE(a, b)))                \
+            return gg_from_bool(a.value operator b.value);  \
+        return gg_in_python(a, b, NULL, op);                \
     }
 
 GG_COMPARISON(eq, ==, Py_EQ)

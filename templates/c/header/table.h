@@ -8,19 +8,38 @@ typedef struct {
     const int64_t *rows;
 } gg_table;
 
-GG_INLINE int64_t gg_bool_word(PyObject *value) { return value == Py_True; }
-GG_INLINE int64_t gg_text_word(PyObject *value) { return (intptr_t)value; }
-GG_INLINE PyObject *gg_text_of(int64_t word) { return (PyObject *)(intptr_t)word; }
+GG_INLINE int64_t
+gg_bool_word(PyObject *value)
+{
+    return value == Py_True;
+}
+GG_INLINE int64_t
+gg_text_word(PyObject *value)
+{
+    return (intptr_t)value;
+}
+GG_INLINE PyObject *
+gg_text_of(int64_t word)
+{
+    return (PyObject *)(intptr_t)word;
+}
 
 GG_INLINE int64_t
 gg_float_word(PyObject *value)
 {
-    union { double number; int64_t bits; } word = {PyFloat_AS_DOUBLE(value)};
+    union {
+        double number;
+        int64_t bits;
+    } word = {PyFloat_AS_DOUBLE(value)};
     return word.bits;
 }
 
 /* The index has 8 to 16 slots for each row, so that a search seldom takes a second step. */
-GG_INLINE int gg_index_bits(const gg_table *table) { return 35 - __builtin_clz(table->count); }
+GG_INLINE int
+gg_index_bits(const gg_table *table)
+{
+    return 35 - __builtin_clz(table->count);
+}
 
 /* Each column has its own multiplier, so the products do not wait for each other. */
 GG_INLINE size_t

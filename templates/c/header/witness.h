@@ -95,7 +95,8 @@ gg_admit(gg_context *cx, gg_check check, const PyObject *subject)
     gg_witnesses *table = cx->state->witnesses;
     if (!table) {
         size_t size = (size_t)1 << (33 - __builtin_clz(cx->subtree_reads | 255));
-        table = cx->state->witnesses = PyMem_RawCalloc(1, sizeof *table + (size + GG_NEIGHBOURS) * sizeof(gg_witness));
+        table = cx->state->witnesses =
+            PyMem_RawCalloc(1, sizeof *table + (size + GG_NEIGHBOURS) * sizeof(gg_witness));
         if (!table)
             return;
         table->mask = size - 1;
@@ -110,7 +111,8 @@ gg_admit(gg_context *cx, gg_check check, const PyObject *subject)
     if (chosen) {
         gg_drop_probes(table, chosen);
         /* In a crowded table, recording at once would be wasted on what is soon pushed out. */
-        *chosen = (gg_witness){.check = check, .subject = subject, .wait = chosen->check ? GG_WORTHWHILE_HITS : 0};
+        *chosen = (gg_witness){
+            .check = check, .subject = subject, .wait = chosen->check ? GG_WORTHWHILE_HITS : 0};
     }
 }
 
@@ -146,7 +148,8 @@ gg_keep(gg_witnesses *table, gg_witness *witness, const gg_notes *notes)
     table->most_probes = Py_MAX(Py_MAX(table->most_probes, count), 1024);
     if (table->probes + count > GG_BUDGET * table->most_probes)
         gg_drop_all(table);
-    if (!count || count > UINT32_MAX || !(witness->probes = PyMem_RawMalloc(count * sizeof(gg_probe)))) {
+    if (!count || count > UINT32_MAX
+        || !(witness->probes = PyMem_RawMalloc(count * sizeof(gg_probe)))) {
         gg_count_failure(witness);
         return;
     }

@@ -1,145 +1,4 @@
-/* Iterating over objects, and comparing them.
-   A function that returns an int returns 1, 0, or -1 if it fails. */
-
-#if PY_VERSION_HEX < 0x030D0000
-#define Py_BEGIN_CRITICAL_SECTION(object) {
-#define Py_END_CRITICAL_SECTION() }
-#endif
-
-/* ---- Stored items ---- */
-
-GG_INLINE bool
-gg_has_items(PyObject *value)
-{
-    return PyList_Check(value) || PyTuple_Check(value) || PyDict_Check(value) || PyAnySet_Check(value);
-}
-
-/* The next item, or dict value, from `*place`; NULL at the end. `key`, if given, gets a dict's key.
-   The container may change between two calls. */
-GG_INLINE PyObject *
-gg_next(PyObject *container, Py_ssize_t *place, PyObject **key)
-{
-    PyObject *item = NULL;
-    if (PyTuple_Check(container))
-        return *place < PyTuple_GET_SIZE(container) ? Py_NewRef(PyTuple_GET_ITEM(container, (*place)++)) : NULL;
-    Py_BEGIN_CRITICAL_SECTION(container);
-    if (PyList_Check(container)) {
-        if (*place < PyList_GET_SIZE(container))
-            item = PyList_GET_ITEM(container, (*place)++);
-    } else if (PyDict_Check(container)) {
-        if (PyDict_Next(container, place, key, &item) && key)
-            Py_INCREF(*key);
-    } else {
-        PySetObject *set = (PySetObject *)container;
-        for (; !item && *place <= set->mask; ++*place)
-            if (set->table[*place].hash != -1) /* which marks a removed item */
-                item = set->table[*place].key;
-    }
-    Py_XINCREF(item);
-    Py_END_CRITICAL_SECTION();
-    return item;
-}
-
-/* The body of an `each`. `check` is a call of a check function on gg_current. */
-#define GG_RETURN_FOR_EACH(container, check)                                     \
-    if (!gg_has_items(container))                                                \
-        return 0;                                                                \
-    if (GG_IS_NOTING(cx))                                                        \
-        gg_note_items(cx, container, false, true);                               \
-    Py_ssize_t gg_place = 0;                                                     \
-    for (PyObject *gg_current; (gg_current = gg_next(container, &gg_place, NULL));) { \
-        int gg_outcome = check;                                                  \
-        Py_DECREF(gg_current);                                                   \
-        if (gg_outcome < 0)                                                      \
-            return gg_outcome == GG_MISS ? 0 : -1;                               \
-    }                                                                            \
-    return 1
-
-/* ---- Identity ---- */
-
-/* A held operand is a weak reference, or a tuple of one object that allows none.
-   A dead reference points to None. */
-GG_INLINE bool
-gg_is(gg_context *cx, PyObject *value, PyObject *held)
-{
-    if (PyTuple_CheckExact(held))
-        return value == PyTuple_GET_ITEM(held, 0);
-    GG_NOTE(GG_NOTING(cx), ((PyWeakReference *)held)->wr_object);
-    return value == ((PyWeakReference *)held)->wr_object && value != Py_None;
-}
-
-GG_INLINE bool
-gg_type_is(gg_context *cx, PyObject *value, PyObject *held)
-{
-    return gg_is(cx, (PyObject *)Py_TYPE(value), held);
-}
-
-/* Whether the value's type settles `isinstance`, so that no `__class__` or metaclass is asked. */
-GG_COLD bool
-gg_type_settles(PyObject *value, PyObject *classes)
-{
-    if ((PyObject *)Py_TYPE(value) == classes)
-        return true;
-    bool is_builtin = !PyType_HasFeature(Py_TYPE(value), Py_TPFLAGS_HEAPTYPE) && Py_TYPE(value)->tp_getattro == PyObject_GenericGetAttr;
-    if (!PyTuple_CheckExact(classes))
-        return PyType_CheckExact(classes) && PyType_IsSubtype(Py_TYPE(value), (PyTypeObject *)classes);
-    for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(classes); i++) {
-        if (gg_type_settles(value, PyTuple_GET_ITEM(classes, i)))
-            return true;
-        if (!is_builtin || !PyType_CheckExact(PyTuple_GET_ITEM(classes, i)))
-            break;
-    }
-    return false;
-}
-
-GG_INLINE int
-gg_is_instance(gg_context *cx, PyObject *value, PyObject *classes)
-{
-    if (!GG_IS_NOTING(cx))
-        return PyObject_IsInstance(value, classes);
-    if (gg_type_settles(value, classes))
-        return 1;
-    gg_spoil(cx);
-    return PyObject_IsInstance(value, classes);
-}
-
-GG_INLINE bool
-gg_is_iterator(PyObject *value)
-{
-    return Py_TYPE(value)->tp_iternext && _PyType_Lookup(Py_TYPE(value), gg_names[GG_NEXT]);
-}
-
-GG_APART bool
-gg_many_distinct(PyObject *const *objects, size_t count)
-{
-    int bits = 65 - __builtin_clzll(count);
-    size_t mask = ((size_t)1 << bits) - 1;
-    PyObject *seen[mask + 1];
-    memset(seen, 0, sizeof seen);
-    for (size_t i = 0; i < count; i++) {
-        size_t at = ((uintptr_t)objects[i] * UINT64_C(0x9E3779B97F4A7C15)) >> (64 - bits);
-        for (; seen[at]; at = (at + 1) & mask)
-            if (seen[at] == objects[i])
-                return false;
-        seen[at] = objects[i];
-    }
-    return true;
-}
-
-GG_INLINE bool
-gg_distinct(PyObject *const *objects, size_t count)
-{
-    if (count > 8)
-        return gg_many_distinct(objects, count);
-    GG_UNROLLED
-    for (size_t i = 1; i < count; i++)
-        for (size_t j = 0; j < i; j++)
-            if (objects[i] == objects[j])
-                return false;
-    return true;
-}
-
-/* ---- Strict equality ---- */
+/* Truth and strict equality. A function that returns an int returns 1, 0, or -1 if it fails. */
 
 GG_COLD void
 gg_note_truth(gg_context *cx, PyObject *value)
@@ -148,7 +7,8 @@ gg_note_truth(gg_context *cx, PyObject *value)
     if (PyDict_CheckExact(value) || PyODict_CheckExact(value) || PyList_CheckExact(value)
         || PyTuple_CheckExact(value) || PyAnySet_CheckExact(value))
         gg_len(cx, value);
-    else if (!gg_is_scalar(value) && (gg_len_slot(type) || (type->tp_as_number && type->tp_as_number->nb_bool)))
+    else if (!gg_is_scalar(value)
+             && (gg_len_slot(type) || (type->tp_as_number && type->tp_as_number->nb_bool)))
         gg_spoil(cx);
 }
 
@@ -170,13 +30,18 @@ gg_same_text(PyObject *a, PyObject *b)
         return true;
     if (PyUnicode_CheckExact(a) && PyUnicode_IS_COMPACT_ASCII(a) && PyUnicode_IS_COMPACT_ASCII(b)) {
         Py_ssize_t length = PyUnicode_GET_LENGTH(a);
-        return length == PyUnicode_GET_LENGTH(b) && !(PyUnicode_CHECK_INTERNED(a) && PyUnicode_CHECK_INTERNED(b))
+        return length == PyUnicode_GET_LENGTH(b)
+               && !(PyUnicode_CHECK_INTERNED(a) && PyUnicode_CHECK_INTERNED(b))
                && !memcmp((PyASCIIObject *)a + 1, (PyASCIIObject *)b + 1, length);
     }
     return PyObject_RichCompareBool(a, b, Py_EQ) == 1;
 }
 
-GG_INLINE bool gg_in_set(PyObject *text, PyObject *set) { return PySet_Contains(set, text) == 1; }
+GG_INLINE bool
+gg_in_set(PyObject *text, PyObject *set)
+{
+    return PySet_Contains(set, text) == 1;
+}
 
 GG_INLINE bool
 gg_same_double(double a, double b)
@@ -204,7 +69,8 @@ static int gg_equal(gg_context *cx, PyObject *value, PyObject *frozen, PyObject 
 
 /* Compare a container's items, a dict's keys, or both in turn, with a tuple of frozen parts. */
 GG_APART int
-gg_equal_parts(gg_context *cx, PyObject *container, bool keys, bool items, PyObject *parts, PyObject *py_equal)
+gg_equal_parts(gg_context *cx, PyObject *container, bool keys, bool items, PyObject *parts,
+               PyObject *py_equal)
 {
     Py_ssize_t count = PyTuple_GET_SIZE(parts), place = 0, done = 0;
     if (gg_stored_len(cx, container) * (keys + items) != count)
@@ -213,7 +79,8 @@ gg_equal_parts(gg_context *cx, PyObject *container, bool keys, bool items, PyObj
         gg_note_items(cx, container, keys, items);
 #ifndef Py_GIL_DISABLED
     if (!keys) /* as far as they are the very same objects */
-        for (PyObject **stored = PySequence_Fast_ITEMS(container); done < count && stored[done] == PyTuple_GET_ITEM(parts, done);)
+        for (PyObject **stored = PySequence_Fast_ITEMS(container);
+             done < count && stored[done] == PyTuple_GET_ITEM(parts, done);)
             place = ++done;
 #endif
     int same = 1;
@@ -238,7 +105,8 @@ gg_equal_members(gg_context *cx, PyObject *set, PyObject *members)
         gg_note_items(cx, set, false, true);
     Py_ssize_t place = 0, found = 0;
     for (PyObject *item; (item = gg_next(set, &place, NULL)); found++) {
-        bool is_member = (PyUnicode_CheckExact(item) || PyLong_CheckExact(item)) && gg_in_set(item, members);
+        bool is_member =
+            (PyUnicode_CheckExact(item) || PyLong_CheckExact(item)) && gg_in_set(item, members);
         Py_DECREF(item);
         if (!is_member)
             return 0;
@@ -282,7 +150,9 @@ gg_equal(gg_context *cx, PyObject *value, PyObject *frozen, PyObject *py_equal)
     if (value == frozen)
         return 1;
     if (PyTuple_CheckExact(frozen))
-        return (PyObject *)Py_TYPE(value) == PyTuple_GET_ITEM(frozen, 0) ? gg_equal_composite(cx, value, frozen, py_equal) : 0;
+        return (PyObject *)Py_TYPE(value) == PyTuple_GET_ITEM(frozen, 0)
+                   ? gg_equal_composite(cx, value, frozen, py_equal)
+                   : 0;
     if (Py_TYPE(value) != Py_TYPE(frozen))
         return 0;
     if (PyFloat_CheckExact(value))
@@ -318,7 +188,8 @@ gg_links_match(gg_context *cx, PyObject *dict, PyObject *parts)
         if (!*link || i == PyTuple_GET_SIZE(parts))
             return !*link && i == PyTuple_GET_SIZE(parts) && i == gg_stored_size(cx, dict);
         PyObject *key = gg_field(cx, &(*link)->key), *part = PyTuple_GET_ITEM(parts, i);
-        bool is_plain = Py_IS_TYPE(key, Py_TYPE(part)) && (PyUnicode_CheckExact(key) || PyLong_CheckExact(key));
+        bool is_plain =
+            Py_IS_TYPE(key, Py_TYPE(part)) && (PyUnicode_CheckExact(key) || PyLong_CheckExact(key));
         if (key != part && !(is_plain && PyObject_RichCompareBool(key, part, Py_EQ) == 1))
             return false;
     }
@@ -337,13 +208,16 @@ gg_has_ordered_keys(gg_context *cx, PyObject *dict, PyObject *parts, PyObject *p
     Py_ssize_t done = 0;
     int same = keys ? 1 : -1;
     for (; same == 1 && (key = PyIter_Next(keys)); Py_DECREF(key))
-        same = done < PyTuple_GET_SIZE(parts) ? gg_equal(cx, key, PyTuple_GET_ITEM(parts, done++), py_equal) : 0;
+        same = done < PyTuple_GET_SIZE(parts)
+                   ? gg_equal(cx, key, PyTuple_GET_ITEM(parts, done++), py_equal)
+                   : 0;
     Py_XDECREF(keys);
     return same != 1 ? same : PyErr_Occurred() ? -1 : done == PyTuple_GET_SIZE(parts);
 }
 
 GG_INLINE int
-gg_has_keys(gg_context *cx, PyObject *value, PyObject *frozen, PyObject *py_equal, PyObject *py_has_keys)
+gg_has_keys(gg_context *cx, PyObject *value, PyObject *frozen, PyObject *py_equal,
+            PyObject *py_has_keys)
 {
 #if GG_KNOWN_LAYOUT
     value = gg_unproxied(GG_NOTING(cx), value);
