@@ -1,6 +1,7 @@
 """Whole models, changed between calls, against stock guards."""
 
 import contextlib
+import copy
 
 import pytest
 import torch
@@ -21,7 +22,7 @@ def changes_to(model):
     """Harmless ones and others, to the last layer with weights and to the model around it."""
     name, layer = [pair for pair in model.named_modules() if "weight" in pair[1]._parameters][-2]
     owner, _, key = name.rpartition(".")
-    weight, data = layer.weight, layer.weight.data
+    weight, data, forward = layer.weight, layer.weight.data, type(layer).forward
 
     class Doubling(type(layer)):
         def forward(self, x):
@@ -38,7 +39,7 @@ def changes_to(model):
         lambda: setattr(layer, "__class__", Doubling),
         lambda: setattr(layer, "__class__", Doubling.__base__),
     )
-    yield changed(type(layer), "forward", lambda self, x, old=type(layer).forward: old(self, x) + 1)
+    yield changed(type(layer), "forward", lambda self, x: forward(self, x) + 1)
     yield changed(model.get_submodule(owner)._modules, key, torch.nn.Sequential(layer))
     yield changed(model.config, "output_hidden_states", True)
     yield changed(model.config, "comment", "harmless")
@@ -47,6 +48,7 @@ def changes_to(model):
 @pytest.mark.parametrize("name", TUNED)
 def test_a_changed_model_hits_just_where_it_does_with_stock_guards(name):
     model, sample = TUNED[name].make().eval(), TUNED[name].sample
+    state = copy.deepcopy(model.state_dict())
     compiled = torch.compile(model, backend=(backend := Backend()))
 
     def call():
@@ -57,6 +59,7 @@ def test_a_changed_model_hits_just_where_it_does_with_stock_guards(name):
         return len(backend.runs) > before, output
 
     def story():
+        model.load_state_dict(state)  # training moves a batch norm's statistics
         with torch.compiler.set_stance("eager_on_recompile"):
             for change in changes_to(model):
                 yield from (call() for _ in range(2))

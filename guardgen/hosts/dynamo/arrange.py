@@ -54,10 +54,11 @@ def arrange(demands: Demands, suspected: set[Place]) -> Node:
     guards = tuple(guard for root in roots for guard in guards_of(root, rest))
     if within:
         holds = Node(where=tuple(condition.test for condition in within), entries=(holds,))
+    is_all_exact = not (guards or late or demands.distinct)
     return Node(
         guards=tuple(guard for root in demands.roots for guard in guards_of(root, first)),
         where=tuple(condition.test for condition in filter(is_early, demands.conditions)),
-        entries=(replace(holds, guards=guards), Node("undecided")),
+        entries=(holds,) if is_all_exact else (replace(holds, guards=guards), Node("undecided")),
     )
 
 
