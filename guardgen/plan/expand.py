@@ -144,7 +144,8 @@ class _Expander:
         for option in options:
             with self.path.branch() as steps:
                 self.group(value, option)
-            bodies.append(tuple(steps))
+            if all(step.test is not ops.NEVER for step in steps):
+                bodies.append(tuple(steps))
         tests = tuple(tuple(step.test for step in body) for body in bodies)
         if all(self._cannot_fail(test) for option in tests for test in option):
             self.path.require(ops.any_of(map(ops.all_of, tests)) if all(tests) else ops.ALWAYS)

@@ -176,6 +176,8 @@ test_nested_checks = table_test(
         ("{len: n, each: {len: n}}", [[], ["a"], ["ab", "cd"]], [["ab"], ["ab", "c"]]),
         ("each: {len: 'len(x[0])'}", [[], ["ab", "cd"]], [["a", "cd"], {"k": "a"}]),
         ("any_of: [{is: None}, {len: 1}]", [None, "a"], [0, "ab"]),
+        ("type: str\nany_of: [{equals: 0}, {equals: a}]", ["a"], [0, "b"]),
+        ("type: str\nin: [0, 0.0, a]", ["a"], [0, 0.0]),
         ("any_of: [{len: 1}, {equals: 7}]", [7, "a"], [8, Hostile()]),
         ("any_of: [{.a: {}, len: 9}, {.a: {equals: 1}}]", [NS(a=1)], [NS(a=2), NS()]),
         ("any_of: [{.a: {}}, {no_attr: [a]}]", [NS(), NS(a=1)], [Hostile()]),

@@ -11,7 +11,7 @@ import warnings
 import pytest
 import samples
 import ways
-from hypothesis import HealthCheck, given, note, seed, settings
+from hypothesis import HealthCheck, Phase, given, note, seed, settings
 from hypothesis import strategies as st
 from scenarios import Scenario, write_spec
 from worlds import sources_of
@@ -56,6 +56,7 @@ def test_same_answer_and_no_more_user_code(first):
     @seed(first)
     @settings(
         max_examples=min(BATCH, EXAMPLES - first),
+        phases=[Phase.generate],  # a seed does not shrink, and each try costs a build
         database=None,
         deadline=None,
         suppress_health_check=list(HealthCheck),

@@ -4,7 +4,7 @@ A routine reads for itself what its frame, or another routine, has read before. 
 changed that value in between, and C must never read an object as what it is not.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 
 from guardgen.plan import ops
@@ -31,7 +31,10 @@ class _Prover:
     def _steps(self, steps: Iterable[Step]) -> tuple[Step, ...]:
         out: list[Step] = []
         for step in steps:
-            out += self._proofs([step.test], step.source)
+            if _is_logic(step.test):
+                step = step._replace(test=self._in_place(step.test))
+            else:
+                out += self._proofs([step.test], step.source)
             if step.test.op is ops.OPTIONS:
                 step = step._replace(bodies=tuple(map(self._option, step.bodies)))
             self._learn(step.test)
@@ -48,22 +51,31 @@ class _Prover:
             self._proven.put(ops.IS_ARRAY(*test.args[0].args, data=test.data[0]), True)
 
     def _proofs(self, terms: Iterable[Term], source: str) -> tuple[Step, ...]:
-        missing = dict.fromkeys(proof for term in terms for proof in self._missing(term))
+        missing = self._missing(terms)
         for proof in missing:
             self._learn(proof)
         return tuple(Step(proof, source) for proof in missing)
 
-    def _missing(self, term: Term) -> Iterator[Term]:
-        if term.op is ops.ALL:
-            with self._proven.scope():
-                for part in term.args:
-                    yield from self._missing(part)
+    def _missing(self, terms: Iterable[Term]) -> list[Term]:
+        inner_first = [inner for term in terms for inner in reversed([*term.walk()])]
+        proofs = dict.fromkeys(map(_proof_for, inner_first))
+        return [proof for proof in proofs if proof and proof not in self._proven]
+
+    def _in_place(self, test: Term) -> Term:
+        """Within `and` and `or`, a proof must only be asked for where its test is reached."""
+        if not _is_logic(test):
+            return ops.all_of([*self._missing([test]), test])
+        parts = []
+        with self._proven.scope():
+            for part in test.args:
+                parts.append(self._in_place(part))
+                if test.op is ops.ALL:
                     self._learn(part)
-            return
-        for arg in term.args:
-            yield from self._missing(arg)
-        if (proof := _proof_for(term)) and proof not in self._proven:
-            yield proof
+        return test.with_args(parts)
+
+
+def _is_logic(test: Term) -> bool:
+    return test.op in (ops.ALL, ops.ANY) or (test.op is ops.NOT and _is_logic(test.args[0]))
 
 
 def _proof_for(term: Term) -> Term | None:
