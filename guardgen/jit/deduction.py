@@ -39,6 +39,7 @@ class Deduction:
         self._visited: dict[tuple[int, Policy], None] = {}
         self._mentioned: dict[str, None] = {}
         self._watchers: dict[Callable[[str], object], None] = {}
+        self._waiting: dict[tuple[str, Callable[[], object]], None] = {}
         self._jobs: deque[Callable[[], object]] | None = None
         self.paths_met: set[str] = set()
 
@@ -85,12 +86,22 @@ class Deduction:
         self._jobs.append(job)
 
     def mention(self, names: Iterable[str]) -> None:
-        """Note names that followed code may look up on any module or class."""
+        """Note names that followed code may look up on any module or class. `*` is any text."""
         for name in names:
             if name not in self._mentioned:
                 self._mentioned[name] = None
                 for watcher in self._watchers:
                     self.later(partial(watcher, name))
+                for awaited, job in self._waiting:
+                    if awaited == name:
+                        self.later(job)
+
+    def when(self, name: str, job: Callable[[], object]) -> None:
+        """Do this if the name is mentioned, before now or after."""
+        if name in self._mentioned:
+            self.later(job)
+        else:
+            self._waiting[name, job] = None
 
     def watch(self, watcher: Callable[[str], object]) -> None:
         """Have the watcher called with each name that is mentioned, before now or after."""
@@ -163,4 +174,5 @@ class Deduction:
                 table.popitem()
 
     def _tables(self) -> tuple[dict[Any, Any], ...]:
-        return self._first, self._pinned, self._visited, self._mentioned, self._watchers
+        names = self._mentioned, self._watchers, self._waiting
+        return self._first, self._pinned, self._visited, *names

@@ -380,7 +380,7 @@ def test_bad_markers_are_refused():
 
 @pytest.mark.parametrize(
     "value",
-    [iter([1]), (n for n in ()), io.BytesIO(), random.Random(), memoryview(b""), {}.keys()],
+    [iter([1]), (n for n in ()), io.BytesIO(), random.Random(), memoryview(b"")],
     ids=lambda value: type(value).__name__,
 )
 def test_hidden_state_is_refused(value):

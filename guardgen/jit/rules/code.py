@@ -1,35 +1,24 @@
 """Functions, methods and other callables, and all that their code reads."""
 
 import contextlib
-import dis
 import functools
 import importlib.util
+import os
 import sys
-import weakref
-from collections.abc import Iterator
-from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, MethodWrapperType
-from typing import NamedTuple
+from types import BuiltinFunctionType, FunctionType, MethodType, MethodWrapperType
 
 from guardgen.jit.forwarder import is_forwarder
 from guardgen.jit.policy import ENVIRONMENT
 from guardgen.jit.registry import register
 from guardgen.jit.rules.objects import guard_attributes, guard_instance, guard_wrapper
 from guardgen.jit.rules.origin import is_followed
+from guardgen.jit.rules.reads import COMPUTED, guard_matches, reads_of
 from guardgen.jit.trace import Trace
 from guardgen.spec.checks import Lacks
 from guardgen.spec.expression import Expression
 
-_GLOBAL_READS = ("LOAD_GLOBAL", "LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS")
-_ATTRIBUTE_READS = ("LOAD_ATTR", "LOAD_METHOD", "LOAD_SUPER_ATTR", "IMPORT_FROM")
-
-
-class _Reads(NamedTuple):
-    globals: dict[str, None]
-    attributes: dict[str, None]
-    imports: dict[str, None]  # with a leading dot for each level of a relative one
-
-
-_scanned: weakref.WeakKeyDictionary[CodeType, _Reads] = weakref.WeakKeyDictionary()
+_READERS_OF_ENVIRON = (os.getenv, os.path.expandvars, os.path.expanduser)
+_LABELS = ("__name__", "__qualname__", "__doc__")
 
 
 @register(FunctionType)
@@ -47,6 +36,10 @@ def guard_function(trace: Trace) -> None:
         _guard_definition(trace, pin)
     if is_own:
         trace.builder.deduction.later(functools.partial(_guard_reads, trace))
+        for label in _LABELS:
+            trace.builder.deduction.when(label, functools.partial(_guard_label, trace, label))
+    elif function in _READERS_OF_ENVIRON:
+        trace.builder.constant(os, "os").attr("environ").under(trace.policy).guard()
     for place, name in enumerate(function.__code__.co_freevars):
         cell = trace.attr("__closure__").item(place)
         if _is_assigned(cell.value):
@@ -67,6 +60,12 @@ def _guard_definition(trace: Trace, is_pinned: bool) -> None:
             defaults.guard()
     if not is_root or vars(trace.value):
         guard_attributes(trace)
+    else:
+        trace.builder.deduction.when(COMPUTED, lambda: guard_attributes(trace))
+
+
+def _guard_label(function: Trace, label: str) -> None:
+    function.attr(label).guard()
 
 
 def _guard_own_defaults(defaults: Trace) -> None:
@@ -79,7 +78,7 @@ def _guard_own_defaults(defaults: Trace) -> None:
 
 
 def _guard_reads(trace: Trace) -> None:
-    builder, reads = trace.builder, _reads_of(trace.value.__code__)
+    builder, reads = trace.builder, reads_of(trace.value.__code__)
     builder.deduction.mention(reads.attributes)
     for name in reads.globals:
         try:
@@ -93,6 +92,25 @@ def _guard_reads(trace: Trace) -> None:
         with contextlib.suppress(ImportError):  # the function would raise it too
             package = trace.value.__globals__.get("__package__")
             _guard_import(trace, importlib.util.resolve_name(name, package))
+    if reads.looks_up_globals:
+        builder.deduction.watch(functools.partial(_guard_possible_global, trace))
+    if reads.looks_up_modules:
+        builder.deduction.watch(functools.partial(_guard_possible_import, trace))
+
+
+def _guard_possible_global(function: Trace, mentioned: str) -> None:
+    """It may be the name of something else, so hidden state is no error."""
+    namespace = function.attr("__globals__")
+    for name in guard_matches(namespace, mentioned) if "*" in mentioned else [mentioned]:
+        if name not in ("__builtins__", "__spec__", "__loader__"):
+            with contextlib.suppress(NameError):
+                found = function.builder.global_name(name, function)
+                found.under(ENVIRONMENT.but(lenient=True)).guard()
+
+
+def _guard_possible_import(function: Trace, name: str) -> None:
+    if name in sys.modules:
+        _guard_import(function, name)
 
 
 def _guard_import(trace: Trace, name: str) -> None:
@@ -102,34 +120,6 @@ def _guard_import(trace: Trace, name: str) -> None:
             modules.item(module).at(module).guard()
         else:
             modules.check(Lacks((Expression.constant(module),)))
-
-
-def _reads_of(code: CodeType) -> _Reads:
-    if code in _scanned:
-        return _scanned[code]
-    reads = _Reads({}, {}, {})
-    for inner in _nested(code):
-        steps = [step for step in dis.get_instructions(inner) if step.opname != "EXTENDED_ARG"]
-        for place, step in enumerate(steps):
-            if step.opname in _GLOBAL_READS:
-                reads.globals[step.argval] = None
-            elif step.opname in _ATTRIBUTE_READS:
-                reads.attributes[step.argval] = None
-            elif step.opname == "IMPORT_NAME":
-                reads.imports["." * steps[place - 2].argval + step.argval] = None
-        for constant in inner.co_consts:  # for `getattr` and class patterns
-            for name in constant if isinstance(constant, tuple) else [constant]:
-                if isinstance(name, str) and name.isidentifier():
-                    reads.attributes[name] = None
-    _scanned[code] = reads
-    return reads
-
-
-def _nested(code: CodeType) -> Iterator[CodeType]:
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _nested(constant)
 
 
 def _is_assigned(cell: object) -> bool:

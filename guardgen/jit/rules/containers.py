@@ -9,12 +9,14 @@ from typing import Any
 from guardgen.jit.plain import is_plain
 from guardgen.jit.registry import register
 from guardgen.jit.rules.objects import guard_instance, guard_keys
+from guardgen.jit.rules.reads import COMPUTED
 from guardgen.jit.trace import Trace
 from guardgen.spec.checks import AnyOf, Check, Each
 from guardgen.spec.model import Guard
 
 _MAPPINGS = (defaultdict, OrderedDict, dict, MappingProxyType)
 _MOST_KEYS = 32
+_MOST_NAMES = 256
 _BASES: tuple[type, ...] = (*_MAPPINGS, tuple, list, deque, set, frozenset)
 
 
@@ -39,6 +41,7 @@ def guard_items(trace: Trace) -> None:
         if not isinstance(trace.value, tuple | list | set | frozenset | dict):
             raise trace.builder.deduction.refusal(trace, "its type cannot have a dynamic length")
         return guard_any_length(trace)
+    trace.builder.deduction.when(COMPUTED, lambda: _mention_names(trace))
     is_pinned = policy.scalars and policy.items and not options.marks_below(trace.path)
     if is_pinned and _is_flat(trace.value):
         return trace.guard_equal()
@@ -47,6 +50,14 @@ def guard_items(trace: Trace) -> None:
     pinned = policy.but(scalars=True, items=True)
     for item in guard_structure(trace, lambda keys: keys.under(pinned).guard()):
         item.under(inner).guard()
+
+
+def _mention_names(trace: Trace) -> None:
+    """Code that uses `getattr` may take its names from this container's items or keys."""
+    base: Any = _base_of(trace.value)
+    if base.__len__(trace.value) <= _MOST_NAMES:
+        texts = [item for item in base.__iter__(trace.value) if type(item) is str]
+        trace.builder.deduction.mention(sorted(filter(str.isidentifier, texts)))
 
 
 def guard_structure(trace: Trace, guard_other_keys: Callable[[Trace], object]) -> list[Trace]:
@@ -105,6 +116,13 @@ def _is_flat(value: Any) -> bool:
     if kind is dict:  # a small one is better guarded by its keys: a miss then names the item
         return len(value) > _MOST_KEYS and all(map(is_plain, value.items()))
     return kind in (tuple, list, set, frozenset) and all(map(is_plain, value))
+
+
+@register("builtins.dict_keys", "builtins.dict_values", "builtins.dict_items")
+def guard_view(trace: Trace) -> None:
+    trace.guard_type()
+    if trace.visit():
+        trace.apply(tuple).at(trace.path).guard()
 
 
 @register(slice)

@@ -9,11 +9,18 @@ from guardgen.jit.policy import ENVIRONMENT
 from guardgen.jit.registry import register
 from guardgen.jit.rules.objects import guard_class_of, guard_keys
 from guardgen.jit.rules.origin import is_followed
+from guardgen.jit.rules.reads import guard_matches, matching
+from guardgen.jit.rules.torch import guard_modes
 from guardgen.jit.trace import Trace
 from guardgen.spec.checks import Lacks
 from guardgen.spec.expression import Expression
 
 _METHODS = (FunctionType, staticmethod, classmethod, property)
+_PROTOCOLS = (  # what builtins and libraries call on an object that is passed to them
+    *("keys", "items", "values", "get", "read", "readline", "readinto", "write", "flush", "close"),
+    *("seek", "tell", "send", "throw"),
+)
+_INTERNAL = ("__dict__", "__weakref__", "_abc_impl", "_value2member_map_")
 _TRUSTING = ENVIRONMENT.but(lenient=True)
 
 
@@ -24,7 +31,10 @@ def guard_module(trace: Trace) -> None:
     trace = trace.under(ENVIRONMENT if is_own else _TRUSTING)
 
     def guard_name(name: str) -> None:
-        if name in names and name not in ("__builtins__", "__spec__", "__loader__"):
+        if "*" in name:
+            for match in guard_matches(trace.attr("__dict__"), name) if is_own else ():
+                guard_name(match)
+        elif name in names and name not in ("__builtins__", "__spec__", "__loader__"):
             trace.attr(name).guard()
         elif name not in names and is_own:
             trace.attr("__dict__").check(Lacks((Expression.constant(name),)))
@@ -33,6 +43,8 @@ def guard_module(trace: Trace) -> None:
         trace.builder.deduction.watch(guard_name)
         if is_own and "__getattr__" in names:
             guard_name("__getattr__")
+        if names.get("__name__") == "torch":
+            guard_modes(trace)
 
 
 @register(type)
@@ -56,15 +68,24 @@ def guard_class(trace: Trace) -> None:
 
     def guard_name(name: str) -> None:
         value = namespace.value.get(name)
-        if name in namespace.value and (is_plain(value) or not _is_bookkeeping(name, value)):
+        if "*" in name:
+            for match in matching(namespace.value, name):
+                guard_name(match)
+        elif name == "__subclasses__":
+            trace.apply(type.__subclasses__).apply(tuple).guard()
+        elif name in ("__name__", "__qualname__"):
+            trace.attr(name).guard()
+        elif name in namespace.value and (is_plain(value) or not _is_bookkeeping(name, value)):
             member(name).guard()
+        elif name in namespace.value and name not in _INTERNAL:
+            member(name).under(_TRUSTING).guard()
 
     for name, value in list(namespace.value.items()):
         if _is_bookkeeping(name, value):
             continue
         if not isinstance(value, _METHODS):
             member(name).under(_TRUSTING).guard()
-        elif has_callers or name.startswith("__"):
+        elif has_callers or name.startswith("__") or name in _PROTOCOLS:
             member(name).guard()
     trace.builder.deduction.watch(guard_name)
 

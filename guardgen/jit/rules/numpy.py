@@ -1,5 +1,6 @@
 """NumPy's arrays, scalars and dtypes."""
 
+import gc
 import sys
 from collections.abc import Iterable
 from typing import Any
@@ -74,5 +75,17 @@ def guard_dtype(trace: Trace) -> None:
         trace.guard_repr()
 
 
-register("numpy.ufunc", "numpy._ArrayFunctionDispatcher")(Trace.guard_identity)
+@register("numpy.ufunc")
+def guard_ufunc(trace: Trace) -> None:
+    trace.guard_identity()
+    if trace.value.__name__.endswith(" (vectorized)"):
+        trace.apply(_callables_in).guard()
+
+
+def _callables_in(ufunc: Any) -> tuple[Any, ...]:
+    """No attribute gives the function that was passed to `frompyfunc`."""
+    return tuple(filter(callable, gc.get_referents(ufunc)))
+
+
+register("numpy._ArrayFunctionDispatcher")(Trace.guard_identity)
 register("numpy.str_", "numpy.bytes_")(guard_numpy_scalar)  # their first base is the builtin

@@ -1,7 +1,9 @@
 """Instances: their identity, their class and their attributes."""
 
+import contextvars
 import enum
 import struct
+import threading
 import weakref
 from collections.abc import Container, Iterator
 from types import MemberDescriptorType
@@ -11,6 +13,7 @@ from guardgen.jit.plain import literal_for
 from guardgen.jit.policy import ENVIRONMENT
 from guardgen.jit.registry import register
 from guardgen.jit.rules.origin import is_followed
+from guardgen.jit.rules.reads import COMPUTED
 from guardgen.jit.trace import Trace
 from guardgen.spec.checks import Keys, NoAttr
 
@@ -110,6 +113,42 @@ def guard_wrapper(trace: Trace) -> None:
     """A callable that stands for another, and whose own state is only a cache."""
     if trace.visit(pin=True):
         trace.attr("__wrapped__").guard()
+        namespace = trace.attr("__dict__")
+        for name in list(namespace.value):
+            if not name.startswith("__") and name not in ("cache", "cache_parameters"):
+                attribute = namespace.item(name).at(f"{trace.path}.{name}")
+                attribute.under(ENVIRONMENT.but(lenient=True)).guard()
+        trace.builder.deduction.when(COMPUTED, lambda: guard_keys(namespace))
+
+
+@register(threading.local)
+def guard_thread_local(trace: Trace) -> None:
+    """Its `__dict__` is that of the calling thread."""
+    if guard_instance(trace, threading.local):
+        namespace = trace.under(trace.policy.but(arrays=trace.policy.objects)).attr("__dict__")
+        if not guard_keys(namespace):
+            return namespace.guard()
+        for name in list(namespace.value):
+            namespace.item(name).at(f"{trace.path}.{name}").guard()
+
+
+@register(contextvars.ContextVar)
+def guard_context_variable(trace: Trace) -> None:
+    if trace.visit(pin=True):
+        trace.under(trace.policy.but(arrays=True)).apply(_held_by).at(trace.path).guard()
+
+
+def _held_by(variable: contextvars.ContextVar[Any]) -> tuple[Any, ...]:
+    try:
+        return (variable.get(),)
+    except LookupError:
+        return ()
+
+
+@register(BaseException)
+def guard_exception(trace: Trace) -> None:
+    if guard_instance(trace, BaseException):
+        trace.attr("args").guard()
 
 
 @register(enum.Enum)
@@ -119,6 +158,10 @@ def guard_member(trace: Trace) -> None:
     elif trace.visit(pin=True):
         guard_class_of(trace)
         trace.attr("_value_").guard()
+        namespace = trace.under(trace.policy.but(arrays=True)).attr("__dict__")
+        for name in list(namespace.value):
+            if not (name.startswith("_") and name.endswith("_")):  # those are `enum`'s own
+                namespace.item(name).at(f"{trace.path}.{name}").guard()
 
 
 @register(weakref.ref)

@@ -1,10 +1,12 @@
 """Immutable values."""
 
+import functools
 from typing import Any
 
 from guardgen.jit.plain import SCALARS
 from guardgen.jit.registry import register
 from guardgen.jit.rules.objects import guard_instance
+from guardgen.jit.rules.reads import names_in
 from guardgen.jit.trace import Trace
 
 
@@ -20,8 +22,8 @@ def guard_scalar(trace: Trace) -> None:
     if not trace.policy.scalars:
         return trace.guard_type()
     trace.guard_equal()
-    if kind is str and trace.value.isidentifier():  # it may be given to `getattr`
-        trace.builder.deduction.mention([trace.value])
+    if kind is str:  # it may be given to `getattr`, or be a format
+        trace.builder.deduction.mention(names_in(trace.value))
 
 
 def _is_scalar(kind: type) -> bool:
@@ -31,13 +33,31 @@ def _is_scalar(kind: type) -> bool:
 @register(
     *("datetime.date", "datetime.time", "datetime.timezone", "zoneinfo.ZoneInfo"),
     *("pathlib.PurePath", "pathlib._local.PurePath", "types.GenericAlias", "types.UnionType"),
-    *("typing.Union", "operator.attrgetter", "operator.itemgetter"),
+    *("typing.Union", "operator.itemgetter", "torch.finfo", "torch.iinfo"),
 )
 def guard_by_repr(trace: Trace) -> None:
     """For values that `==` does not tell apart, as one moment in two time zones."""
     trace.guard_type()
     if trace.policy.scalars:
         trace.guard_repr()
+
+
+@register("operator.attrgetter", "operator.methodcaller")
+def guard_accessor(trace: Trace) -> None:
+    trace.guard_type()
+    parts = trace.apply(_parts).at(trace.path)
+    parts.guard()
+    for part in parts.value:
+        if type(part) is str:
+            trace.builder.deduction.mention(names_in(part))
+
+
+def _parts(accessor: Any) -> tuple[Any, ...]:
+    """What it was made from: its keywords first, in one tuple."""
+    maker, arguments = accessor.__reduce__()
+    if isinstance(maker, functools.partial):
+        return (tuple(maker.keywords.items()), *maker.args, *arguments)
+    return ((), *arguments)
 
 
 @register("re.Pattern")

@@ -12,6 +12,7 @@ from guardgen.jit.rules.containers import guard_items
 from guardgen.jit.rules.layers import guard_tables
 from guardgen.jit.rules.numpy import sizes
 from guardgen.jit.rules.objects import guard_attributes, guard_class_of, guard_instance
+from guardgen.jit.rules.reads import COMPUTED
 from guardgen.jit.trace import Trace
 from guardgen.spec import arrays
 
@@ -21,11 +22,14 @@ def guard_tensor(trace: Trace) -> None:
     torch, tensor = _torch(), trace.value
     if not trace.visit(trace.policy.arrays):
         return
-    _guard_grad_mode(trace)
+    guard_modes(trace)
     guard_class_of(trace)
     if vars(tensor) or type(tensor) not in (torch.Tensor, torch.nn.Parameter):
         guard_attributes(trace)
+    else:
+        trace.builder.deduction.when(COMPUTED, lambda: guard_attributes(trace))
     trace.check(_metadata(trace))
+    trace.builder.deduction.when("grad", lambda: _guard_gradient(trace))
     if trace.policy.contents:
         trace.apply(_contents).guard_equal()
 
@@ -62,8 +66,28 @@ def _torch() -> Any:
     return sys.modules["torch"]
 
 
-def _guard_grad_mode(trace: Trace) -> None:
-    trace.builder.call(_torch().is_grad_enabled).guard_identity()
+def guard_modes(trace: Trace) -> None:
+    """The settings that decide the dtype, the device and the history of a new tensor."""
+    torch, call = _torch(), trace.builder.call
+    call(torch.is_grad_enabled).guard_identity()
+    call(torch.get_default_dtype).guard_identity()
+    is_casting = call(torch._C._is_any_autocast_enabled)
+    is_casting.guard_identity()
+    for device in ("cpu", "cuda", "xpu") if is_casting.value else ():
+        call(torch.is_autocast_enabled, device).guard_identity()
+        call(torch.get_autocast_dtype, device).guard_identity()
+    has_modes = call(torch._C._len_torch_function_stack)  # a default device is one
+    has_modes.guard_equal()
+    if has_modes.value:
+        call(torch.get_default_device).guard_equal()
+
+
+def _guard_gradient(trace: Trace) -> None:
+    """Reading it from a tensor that keeps none draws a warning."""
+    for name in ("is_leaf", "retains_grad"):
+        trace.attr(name).guard_identity()
+    if trace.value.is_leaf or trace.value.retains_grad:
+        trace.attr("grad").guard()
 
 
 @register("torch.nn.modules.module.Module")
@@ -72,7 +96,7 @@ def guard_module(trace: Trace) -> None:
     if not guard_instance(trace, skip=tables):
         return
     guard_tables(trace, tables, ("_parameters", "_buffers", "_modules"))
-    _guard_grad_mode(trace)
+    guard_modes(trace)
     _guard_global_hooks(trace)
 
 
