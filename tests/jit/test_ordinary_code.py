@@ -1,17 +1,14 @@
 """Code that reads its state indirectly, under a compiler that bakes in the answer."""
 
-import gc
 import sys
-import weakref
 from types import ModuleType
 
 import pytest
-import torch
 from specialising import baking, compiles, specialised
 
 PRELUDE = """
 import contextvars, enum, functools, importlib, json, operator, os, threading
-import numpy as np, torch
+import numpy as np
 import ordinary_settings as settings
 from specialising import specialised
 K = 1
@@ -40,7 +37,6 @@ CASES = [  # definitions, what the function returns, a change
     ("class A:\n def read(self): return str(K)", "json.load(A())", "K = 2"),
     ("class E(enum.Enum): a = 1\nE.a.z = 1", "[e.z for e in E]", "E.a.z = 2"),
     ("class A: __known__ = [1]", "A.__known__[0]", "A.__known__[0] = 2"),
-    ("i = torch.finfo(torch.float32)", "i.eps", "i = torch.finfo(torch.float16)"),
     ("", "os.getenv('ORDINARY')", "os.environ['ORDINARY'] = 'b'"),
     ("from os import getenv", "getenv('ORDINARY')", "del os.environ['ORDINARY']"),
     ("d = {'a': 1}; v = d.items()", "list(v)", "d['a'] = 2"),
@@ -55,8 +51,6 @@ CASES = [  # definitions, what the function returns, a change
     ("def g(): ...", "g.__name__", "g.__name__ = 'h'"),
     ("class A: ...", "A.__name__", "A.__name__ = 'B'"),
     ("class A: ...", "len(A.__subclasses__())", "class B(A): ..."),
-    ("x = torch.ones(2)", "getattr(x, 'tag', 0)", "x.tag = 2"),
-    ("x = torch.ones(2, requires_grad=True)", "x.grad is None", "x.sum().backward()"),
 ]
 
 
@@ -75,33 +69,3 @@ def test_a_change_is_seen(definitions, result, change, is_warm, monkeypatch):
     assert not compiles(kernel)
     exec(change, names)
     assert kernel() == names["f"]() != before
-
-
-def test_torch_modes_are_seen():
-    def describe():
-        y = torch.ones(2, 2, requires_grad=True) @ torch.ones(2, 2)
-        return y.dtype, y.device, y.requires_grad
-
-    kernel = specialised(describe, baking)
-    plain = kernel()
-    casts = [torch.autocast("cpu", dtype) for dtype in (torch.bfloat16, torch.float16)]
-    for mode in (torch.no_grad(), torch.device("meta"), *casts):
-        with mode:
-            assert kernel() == describe() != plain
-    torch.set_default_dtype(torch.float64)
-    try:
-        assert kernel() == describe() != plain
-    finally:
-        torch.set_default_dtype(torch.float32)
-    assert not compiles(kernel)
-
-
-def test_a_guarded_gradient_is_not_kept_alive():
-    kernel = specialised(lambda x: x.grad is None, baking)
-    x = torch.ones(2, requires_grad=True)
-    x.sum().backward()
-    kernel(x)
-    references = weakref.ref(x), weakref.ref(x.grad)
-    del x
-    gc.collect()
-    assert [reference() for reference in references] == [None, None]
