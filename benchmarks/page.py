@@ -23,7 +23,7 @@ def _section(group: str) -> re.Pattern[str]:
 
 
 def save(group: str, table: str) -> None:
-    page, count = _section(group).subn(lambda _: table, _PAGE.read_text(encoding="utf-8"))
+    page, count = _section(group).subn(lambda _: table, _PAGE.read_text("utf-8"), count=1)
     assert count == 1, f"{_PAGE} has no place for {group}"
     _PAGE.write_text(page, encoding="utf-8")
     _PAGE.with_name("speed.svg").write_text(_chart(page), encoding="utf-8")
