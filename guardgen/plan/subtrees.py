@@ -33,16 +33,8 @@ _NOTED = frozenset(
 )
 _NOTED_OF_ARRAYS = frozenset(
     {ops.IS_ARRAY, ops.PLAIN, ops.DENSE, ops.CONJUGATED, ops.DTYPE, ops.DEVICE, ops.DEVICE_INDEX}
-    | {
-        ops.RANK,
-        ops.SIZE,
-        ops.STRIDE,
-        ops.CONTIGUOUS,
-        ops.WRITEABLE,
-        ops.REQUIRES_GRAD,
-        ops.DISPATCH_KEYS,
-    }
-    | {ops.STRIDED, ops.ALLOCATED}
+    | {ops.RANK, ops.SIZE, ops.STRIDE, ops.CONTIGUOUS, ops.WRITEABLE, ops.REQUIRES_GRAD}
+    | {ops.DISPATCH_KEYS, ops.STRIDED, ops.ALLOCATED}
 )
 
 
@@ -57,19 +49,15 @@ class Policy(NamedTuple):
 
 def outline(plan: Plan, policy: Policy) -> Plan:
     outliner = _Outliner(policy)
-    surveyed = {id(b): outliner.survey(b.steps) for b in plan.root.walk()}
+    for branch in plan.root.walk():
+        outliner.survey(branch)
     if len(outliner.spans) + outliner.loops * _READS_IN_A_LOOP < policy.reads_in_frame:
         return plan
-
-    def visit(branch: Branch) -> Branch:
-        steps = tuple(outliner.grouped(surveyed[id(branch)], 0))
-        return replace(branch, steps=steps).with_below(visit)
-
-    root = visit(plan.root)
+    root = outliner.outlined(plan.root)
     return plan._replace(root=root, repeated=frozenset(outliner.repeated))
 
 
-@dataclass
+@dataclass(slots=True)
 class _Surveyed:
     step: Step
     number: int
@@ -83,13 +71,18 @@ class _Outliner:
         self.loops = 0
         self.repeated: set[Term] = set()
         self._policy = policy
+        self._steps: dict[int, list[_Surveyed]] = {}
         self._numbers = itertools.count()
         self._numbers_by_reads: dict[frozenset[Term], list[int]] = {}
         self._paths: dict[Term, tuple[Term, ...] | None] = {}
         self._reads: dict[Term, frozenset[Term]] = {}
 
-    def survey(self, steps: Iterable[Step]) -> list[_Surveyed]:
-        return [self._surveyed(step, next(self._numbers)) for step in steps]
+    def survey(self, branch: Branch) -> None:
+        self._steps[id(branch)] = [self._surveyed(s, next(self._numbers)) for s in branch.steps]
+
+    def outlined(self, branch: Branch) -> Branch:
+        steps = tuple(self.grouped(self._steps[id(branch)], 0))
+        return replace(branch, steps=steps).with_below(self.outlined)
 
     def _surveyed(self, step: Step, number: int) -> _Surveyed:
         if step.bodies:
