@@ -5,6 +5,7 @@ None of that is garbage, and the collector's passes over it grow faster than the
 
 import gc
 import os
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -13,7 +14,8 @@ _pauses: list[object] = []
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    if not gc.isenabled():
+    """Only on the main thread: a background build must not undo the program's `gc.disable()`."""
+    if not gc.isenabled() or threading.current_thread() is not threading.main_thread():
         yield
         return
     _pauses.append(None)
