@@ -38,7 +38,8 @@ class Forwarder:
         self._relay: Any = type("Relay", (), {"__call__": None}) if _IS_FREE_THREADED else None
         binds = _SUBCLASSES_HAVE_VECTORCALL or _may_be_method(wrapped)
         self.function: Any = (_Binding if binds else functools.partial)(
-            self._relay() if self._relay else wrapped
+            # Not `wrapped`: a partial of a partial would take over its keywords for good.
+            self._relay() if self._relay else lambda *args, **kwargs: wrapped(*args, **kwargs)
         )
         functools.update_wrapper(self.function, wrapped)
         name = getattr(wrapped, "__qualname__", "")

@@ -7,7 +7,8 @@ import pytest
 from specialising import baking, compiles, specialised
 
 PRELUDE = """
-import contextvars, enum, functools, importlib, json, operator, os, threading
+import contextvars, datetime, enum, functools, importlib, json, operator, os, pathlib
+import threading, types, typing, weakref
 import numpy as np
 import ordinary_settings as settings
 from specialising import specialised
@@ -16,6 +17,9 @@ K = 1
 VISITOR = "class V:\n def on_a(self): return K\nv, kind = V(), 'a'"
 PROPERTY = "class A:\n @property\n def p(self): return K\nx = A()\n"
 MAPPING = "class A:\n def keys(self): return [K]\n def __getitem__(self, key): ..."
+GETTER = "\n def g(self): return K\n"
+ZONE = "class Z(datetime.tzinfo):\n def utcoffset(self, _): return datetime.timedelta(K)\n"
+BOX = "class A(typing.Generic[typing.AnyStr]): k = 1\n"
 CASES = [  # definitions, what the function returns, a change
     ("", "globals()['K']", "K = 2"),
     ("", "globals().get('NEW')", "NEW = 2"),
@@ -51,6 +55,20 @@ CASES = [  # definitions, what the function returns, a change
     ("def g(): ...", "g.__name__", "g.__name__ = 'h'"),
     ("class A: ...", "A.__name__", "A.__name__ = 'B'"),
     ("class A: ...", "len(A.__subclasses__())", "class B(A): ..."),
+    (f"class A(pathlib.PurePosixPath):{GETTER}x = A('a')", "x.g()", "K = 2"),
+    ("class A(pathlib.PurePosixPath): ...\nx = A('a'); x.k = 1", "x.k", "x.k = 2"),
+    (f"class A(datetime.date):{GETTER}x = A(1, 1, 1)", "x.g()", "K = 2"),
+    ("class A(datetime.date): __repr__ = lambda _: ''\nx = A(1, 1, 1)", "x.day", "x = A(1, 1, 2)"),
+    (f"class A(np.float64):{GETTER}x = A(1)", "x.g()", "K = 2"),
+    (f"class A(types.ModuleType):{GETTER}x = A('a')", "x.g()", "K = 2"),
+    (f"class A(weakref.ref):{GETTER}x = A(int)", "x.g()", "K = 2"),
+    ("class P(property):\n def __get__(*_): return K\nclass A: p = P()", "A().p", "K = 2"),
+    (ZONE + "K = 0; x = datetime.time(tzinfo=Z())", "x.utcoffset()", "K = 0.5"),
+    (BOX + "B = A[str]", "B().k", "A.k = 2"),
+    (BOX + "B = list[A]", "B.__args__[0].k", "A.k = 2"),
+    (BOX + "x = A(); U = A | None", "isinstance(x, U)", "class A: ...\nU = A | None"),
+    ("def g(a: int): ...", "[*g.__annotations__]", "g.__annotations__['b'] = int"),
+    ("x = np.iinfo('i1')", "x.max", "x = np.iinfo('i2')"),
 ]
 
 

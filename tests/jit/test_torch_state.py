@@ -51,3 +51,32 @@ def test_a_guarded_gradient_is_not_kept_alive():
     del x
     gc.collect()
     assert [reference() for reference in references] == [None, None]
+
+
+def test_a_tensors_history_is_seen_where_it_is_read():
+    leaf = torch.ones(2, requires_grad=True)
+    with torch.inference_mode():
+        inferred = torch.ones(2)
+    for fn in (lambda x: x.is_leaf, lambda x: type(x.grad_fn), lambda x: x.is_inference()):
+        kernel = specialised(fn, baking)
+        for x in (leaf, leaf * 2, leaf + 2, torch.ones(2), inferred):
+            assert kernel(x) == fn(x)
+        assert not compiles(kernel, leaf * 3)
+
+
+def test_inference_mode_is_told_from_no_grad():
+    kernel = specialised(lambda: torch.is_inference_mode_enabled(), baking)
+    with torch.no_grad():
+        assert not kernel()
+    with torch.inference_mode():
+        assert kernel()
+
+
+def test_a_librarys_model_can_be_the_function():
+    model, x = torch.nn.Sequential(torch.nn.Linear(2, 2)), torch.ones(2)
+    for fn in (model, model.forward):
+        kernel = specialised(fn, baking)
+        kernel(x)
+        assert not compiles(kernel, x)
+        model.append(torch.nn.Tanh())
+        assert torch.equal(kernel(x), model(x))

@@ -10,7 +10,12 @@ from types import BuiltinFunctionType, FunctionType, MethodType, MethodWrapperTy
 from guardgen.jit.forwarder import is_forwarder
 from guardgen.jit.policy import ENVIRONMENT
 from guardgen.jit.registry import register
-from guardgen.jit.rules.objects import guard_attributes, guard_instance, guard_wrapper
+from guardgen.jit.rules.objects import (
+    guard_additions,
+    guard_attributes,
+    guard_instance,
+    guard_wrapper,
+)
 from guardgen.jit.rules.origin import is_followed
 from guardgen.jit.rules.reads import COMPUTED, guard_matches, reads_of
 from guardgen.jit.trace import Trace
@@ -18,7 +23,7 @@ from guardgen.spec.checks import Lacks
 from guardgen.spec.expression import Expression
 
 _READERS_OF_ENVIRON = (os.getenv, os.path.expandvars, os.path.expanduser)
-_LABELS = ("__name__", "__qualname__", "__doc__")
+_LABELS = ("__name__", "__qualname__", "__doc__", "__annotations__")
 
 
 @register(FunctionType)
@@ -65,7 +70,8 @@ def _guard_definition(trace: Trace, is_pinned: bool) -> None:
 
 
 def _guard_label(function: Trace, label: str) -> None:
-    function.attr(label).guard()
+    with contextlib.suppress(NameError):  # from an annotation that is evaluated lazily
+        function.attr(label).under(ENVIRONMENT.but(lenient=True)).guard()
 
 
 def _guard_own_defaults(defaults: Trace) -> None:
@@ -162,6 +168,7 @@ def guard_partial(trace: Trace) -> None:
 @register(staticmethod, classmethod)
 def guard_method_maker(trace: Trace) -> None:
     trace.guard_type()
+    guard_additions(trace)
     trace.attr("__func__").guard()
 
 
@@ -175,5 +182,6 @@ def guard_instance_method(trace: Trace) -> None:
 @register(property)
 def guard_property(trace: Trace) -> None:
     trace.guard_type()
+    guard_additions(trace)
     for name in ("fget", "fset", "fdel"):
         trace.attr(name).guard()

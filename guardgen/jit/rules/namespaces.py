@@ -10,6 +10,7 @@ from guardgen.jit.registry import register
 from guardgen.jit.rules.objects import guard_class_of, guard_keys
 from guardgen.jit.rules.origin import is_followed
 from guardgen.jit.rules.reads import guard_matches, matching
+from guardgen.jit.rules.scalars import guard_decimal_context
 from guardgen.jit.rules.torch import guard_modes
 from guardgen.jit.trace import Trace
 from guardgen.spec.checks import Lacks
@@ -41,16 +42,22 @@ def guard_module(trace: Trace) -> None:
 
     if trace.visit(pin=True):
         trace.builder.deduction.watch(guard_name)
+        if type(trace.value) is not ModuleType:
+            guard_class_of(trace)
         if is_own and "__getattr__" in names:
             guard_name("__getattr__")
         if names.get("__name__") == "torch":
             guard_modes(trace)
+        elif names.get("__name__") == "decimal":
+            guard_decimal_context(trace)
 
 
 @register(type)
 def guard_class(trace: Trace) -> None:
     """Its data, and each method that may be called: by name, by an operator or by a library."""
     kind, trace = trace.value, trace.under(ENVIRONMENT)
+    if kind.__module__ == "decimal":
+        guard_decimal_context(trace)
     if not trace.visit(pin=True) or not is_followed(trace, kind.__module__):
         return
     if is_followed(trace, type(kind).__module__):
@@ -88,6 +95,16 @@ def guard_class(trace: Trace) -> None:
         elif has_callers or name.startswith("__") or name in _PROTOCOLS:
             member(name).guard()
     trace.builder.deduction.watch(guard_name)
+
+
+@register("types.GenericAlias", "types.UnionType", "typing.Union", "typing._GenericAlias")
+def guard_alias(trace: Trace) -> None:
+    """`Box[int]` and `Box | None` lead to classes, which their text does not tell apart."""
+    trace.guard_type()
+    trace.guard_repr()
+    for name in ("__origin__", "__args__", "__metadata__"):
+        if hasattr(trace.value, name):
+            trace.attr(name).under(_TRUSTING).guard()
 
 
 def _relatives(kind: type) -> Iterator[type]:

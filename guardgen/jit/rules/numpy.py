@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from guardgen.jit.registry import register
-from guardgen.jit.rules.objects import guard_instance
+from guardgen.jit.rules.objects import guard_additions, guard_instance
 from guardgen.jit.trace import Trace
 from guardgen.spec import arrays
 from guardgen.spec.expression import Expression
@@ -44,8 +44,16 @@ def guard_ndarray(trace: Trace) -> None:
             detail.guard_equal()
         for flag in ("aligned", "writeable"):
             trace.attr("flags").attr(flag).guard_identity()
-    if trace.policy.contents:
+    if trace.policy.contents and array.dtype.hasobject and array.dtype.kind != "T":
+        trace.apply(_objects_in).at(trace.path + ".flat").guard()
+    elif trace.policy.contents:
         trace.guard_equal()
+
+
+def _objects_in(array: Any) -> tuple[Any, ...]:
+    """They have state of their own, which comparing them would not see."""
+    ndarray = sys.modules["numpy"].ndarray
+    return tuple(ndarray.view(array, ndarray).ravel().tolist())
 
 
 def _has_plain_layout(array: Any) -> bool:
@@ -58,6 +66,7 @@ def _has_plain_layout(array: Any) -> bool:
 
 @register("numpy.generic")
 def guard_numpy_scalar(trace: Trace) -> None:
+    guard_additions(trace)
     if trace.policy.scalars:
         trace.guard_equal()
     else:

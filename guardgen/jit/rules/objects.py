@@ -46,6 +46,16 @@ def guard_class_of(trace: Trace) -> None:
         trace.type().at(kind.__name__).under(ENVIRONMENT).guard()
 
 
+def guard_additions(trace: Trace) -> None:
+    """What a class of the user's own adds to a library's type, whose rule guards the rest."""
+    kind = type(trace.value)
+    own = [base for base in kind.__mro__ if is_followed(trace, base.__module__)]
+    if own and trace.visit():
+        guard_class_of(trace)
+        inherited = [name for name, slot in _slots(kind) if slot.__objclass__ not in own]
+        guard_attributes(trace, skip=inherited)
+
+
 def guard_attributes(trace: Trace, skip: Container[str] = ()) -> None:
     """Which attributes the instance itself has, and the value of each but those in `skip`."""
     for name, slot in _slots(type(trace.value)):
@@ -167,6 +177,7 @@ def guard_member(trace: Trace) -> None:
 @register(weakref.ref)
 def guard_reference(trace: Trace) -> None:
     trace.guard_type()
+    guard_additions(trace)
     trace.call().guard()
 
 

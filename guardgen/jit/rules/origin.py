@@ -5,15 +5,23 @@ import site
 import sys
 import sysconfig
 from pathlib import Path
+from types import FunctionType
 
 from guardgen.jit.trace import Trace
 
+_FRAMEWORKS = ("torch", "transformers", "paddle", "mindspore")
+
 
 def is_followed(trace: Trace, module: object) -> bool:
-    """The package of the function under capture is followed wherever it is installed."""
+    """The package of the function under capture is followed wherever it is installed.
+
+    A framework does not become the user's own because one of its models is what is called.
+    """
     builder, package = trace.builder, _package(module)
     fn = builder.fn.func if type(builder.fn) is functools.partial else builder.fn
     is_own = package == _package(getattr(fn, "__module__", None))
+    if package in _FRAMEWORKS and not isinstance(fn, FunctionType):
+        is_own = False
     if package in builder.options.follow or (is_own and package not in sys.stdlib_module_names):
         return True
     return not _is_library(package)

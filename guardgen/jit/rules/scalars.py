@@ -1,11 +1,13 @@
 """Immutable values."""
 
+import decimal
 import functools
 from typing import Any
 
 from guardgen.jit.plain import SCALARS
 from guardgen.jit.registry import register
-from guardgen.jit.rules.objects import guard_instance
+from guardgen.jit.rules.objects import guard_additions, guard_instance
+from guardgen.jit.rules.origin import is_followed
 from guardgen.jit.rules.reads import names_in
 from guardgen.jit.trace import Trace
 
@@ -14,6 +16,8 @@ from guardgen.jit.trace import Trace
 def guard_scalar(trace: Trace) -> None:
     kind = type(trace.value)
     base: Any = next(base for base in reversed(kind.__mro__) if _is_scalar(base))
+    if base.__module__ == "decimal":
+        guard_decimal_context(trace)
     if kind is not base and kind is not bool:
         if not guard_instance(trace, base):
             return
@@ -26,23 +30,41 @@ def guard_scalar(trace: Trace) -> None:
         trace.builder.deduction.mention(names_in(trace.value))
 
 
+def guard_decimal_context(trace: Trace) -> None:
+    trace.builder.call(_decimal_context).guard_equal()
+
+
+def _decimal_context() -> tuple[object, ...]:
+    """What decides the result of arithmetic on this thread."""
+    context = decimal.getcontext()
+    return context.prec, context.rounding, context.Emin, context.Emax, context.clamp
+
+
 def _is_scalar(kind: type) -> bool:
     return kind in (*SCALARS, range) or kind.__module__ in ("decimal", "datetime")
 
 
 @register(
     *("datetime.date", "datetime.time", "datetime.timezone", "zoneinfo.ZoneInfo"),
-    *("pathlib.PurePath", "pathlib._local.PurePath", "types.GenericAlias", "types.UnionType"),
-    *("typing.Union", "operator.itemgetter", "torch.finfo", "torch.iinfo"),
+    *("pathlib.PurePath", "pathlib._local.PurePath", "numpy.iinfo", "torch.finfo", "torch.iinfo"),
 )
 def guard_by_repr(trace: Trace) -> None:
     """For values that `==` does not tell apart, as one moment in two time zones."""
     trace.guard_type()
-    if trace.policy.scalars:
+    guard_additions(trace)
+    if not trace.policy.scalars:
+        return
+    kind = type(trace.value)
+    base: Any = next((b for b in kind.__mro__ if not is_followed(trace, b.__module__)), object)
+    if base is object or kind.__repr__ is base.__repr__:
         trace.guard_repr()
+    else:  # a subclass's own may leave things out
+        trace.apply(base.__repr__).guard_equal()
+    if is_followed(trace, type(getattr(trace.value, "tzinfo", None)).__module__):
+        trace.attr("tzinfo").guard()
 
 
-@register("operator.attrgetter", "operator.methodcaller")
+@register("operator.attrgetter", "operator.itemgetter", "operator.methodcaller")
 def guard_accessor(trace: Trace) -> None:
     trace.guard_type()
     parts = trace.apply(_parts).at(trace.path)

@@ -30,6 +30,8 @@ def guard_tensor(trace: Trace) -> None:
         trace.builder.deduction.when(COMPUTED, lambda: guard_attributes(trace))
     trace.check(_metadata(trace))
     trace.builder.deduction.when("grad", lambda: _guard_gradient(trace))
+    for name in ("is_leaf", "retains_grad", "grad_fn", "is_inference"):
+        trace.builder.deduction.when(name, lambda: trace.apply(_history).guard_equal())
     if trace.policy.contents:
         trace.apply(_contents).guard_equal()
 
@@ -57,6 +59,11 @@ def _check_dense(trace: Trace) -> None:
         check_array(Scope({}), Subject(trace.source.tree, trace.value), check, subclasses=True)
 
 
+def _history(tensor: Any) -> tuple[object, ...]:
+    maker = type(tensor.grad_fn).__name__
+    return tensor.is_leaf, tensor.retains_grad, tensor.is_inference(), maker
+
+
 def _contents(tensor: Any) -> bytes:
     flat = tensor.detach().cpu().reshape(-1).clone(memory_format=_torch().contiguous_format)
     return bytes(flat.view(_torch().uint8).tolist())
@@ -70,6 +77,9 @@ def guard_modes(trace: Trace) -> None:
     """The settings that decide the dtype, the device and the history of a new tensor."""
     torch, call = _torch(), trace.builder.call
     call(torch.is_grad_enabled).guard_identity()
+    trace.builder.deduction.when(
+        "is_inference_mode_enabled", lambda: call(torch.is_inference_mode_enabled).guard_identity()
+    )
     call(torch.get_default_dtype).guard_identity()
     is_casting = call(torch._C._is_any_autocast_enabled)
     is_casting.guard_identity()
@@ -122,6 +132,6 @@ def guard_size(trace: Trace) -> None:
 
 register("torch.device")(Trace.guard_equal)
 register(
-    *("torch.dtype", "torch.layout", "torch.memory_format"),
+    *("torch.dtype", "torch.layout", "torch.memory_format", "torch.qscheme"),
     *("torch._ops.OpOverloadPacket", "torch._ops.OperatorBase", "torch._ops._OpNamespace"),
 )(Trace.guard_identity)
