@@ -7,6 +7,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy
 import pytest
 
 from guardgen.build import store
@@ -65,7 +66,6 @@ def test_errors_from_starting_the_module_come_through(c_sources):
 
 
 def test_the_key_covers_what_affects_the_binary(c_sources, wrapper, monkeypatch):
-    numpy = pytest.importorskip("numpy")
     sources = c_sources(1, libraries=["numpy"])
     changes = [
         lambda: None,

@@ -58,7 +58,6 @@ def test_output_is_reproducible_and_marked(c_sources):
 
 
 def test_numpy_headers(c_sources):
-    pytest.importorskip("numpy")
     prelude = "#include <numpy/ndarraytypes.h>"
     assert load_extension(c_sources("NPY_BOOL", prelude=prelude, libraries=["numpy"])).answer == 0
 

@@ -79,11 +79,14 @@ def test_lookups_leak_nothing(primed):
     weight = model.layers[0].weight
     references = sys.getrefcount(weight)
     tracemalloc.start()
-    for _ in range(1000):
-        kernel(model)
-    grown = tracemalloc.get_traced_memory()[0]
+    sizes = []
+    for _ in range(2):  # the first round refills the interpreter's free lists
+        for _ in range(1000):
+            kernel(model)
+        sizes.append(tracemalloc.get_traced_memory()[0])
+    grown = sizes[1] - sizes[0]
     tracemalloc.stop()
-    assert grown < 8000
+    assert grown < 1000
     assert sys.getrefcount(weight) == references
 
 

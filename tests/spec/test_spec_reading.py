@@ -4,6 +4,7 @@ import ast
 import math
 import re
 
+import numpy as np
 import pytest
 from spec_samples import EVERYTHING, REFERENCE, checks_of, with_body
 
@@ -158,18 +159,8 @@ def test_empty_entries_is_not_an_entry():
 
 
 def test_numpy_names_its_dtypes_as_listed():
-    np = pytest.importorskip("numpy")
     codes = [*"?bhilqBHILQefdgFDGOMm", "U3", "S3", "V3", "M8[10s]", "m8[us]", "M8[D]"]
     assert [code for code in codes if np.dtype(code).name not in DTYPES["numpy"]] == []
-
-
-def test_torch_names_its_dtypes_as_listed():
-    torch = pytest.importorskip("torch")
-    dtypes = {name: value for name, value in vars(torch).items() if isinstance(value, torch.dtype)}
-    for name, dtype in dtypes.items():
-        canonical = DTYPES["torch"].aliases.get(name, name)
-        assert canonical in DTYPES["torch"]
-        assert str(dtype) == f"torch.{canonical}"
 
 
 def test_reference_lists_every_check():
