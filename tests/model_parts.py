@@ -464,6 +464,7 @@ PARTS = {
             "x[0].resize((3, 2), refcheck=False)",
             "x[0].resize((2, 3, 1), refcheck=False)",
             "x[0].resize((2, 4), refcheck=False)",
+            "x[0].resize((5, 3), refcheck=False)",
             "x[0].__setstate__(np.zeros((2, 3), 'int32').__reduce__()[2])",
             "reuse(x, 0, lambda: np.zeros((2, 3), '>f4'))",
             "x[1].__setstate__(np.zeros((2, 2), 'int8', order='F').__reduce__()[2])",

@@ -80,5 +80,6 @@ class Instrumented:
         with self.without(without):
             return any(
                 answers_around(catalogue, name, change, self.module)[1] == {0}
+                for _ in range(8)  # whether an address is used again is up to the allocator
                 for change in catalogue.parts[name].breaking
             )
