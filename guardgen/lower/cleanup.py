@@ -66,12 +66,7 @@ class _Cleaner:
         result: ir.Variable | None = None,
     ) -> list[ir.Statement]:
         """`held` is the stack on the way in and out. `result` outlives the statements."""
-        last_use = {
-            variable: place
-            for place, statement in enumerate(statements)
-            for inner in ir.walk([statement])
-            for variable in inner.reads()
-        }
+        last_use = ir.last_reads(statements)
         out: list[ir.Statement] = []
         floor = len(held)
         for place, statement in enumerate(statements):

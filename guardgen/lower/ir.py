@@ -72,6 +72,24 @@ def walk(body: list[Statement]) -> Iterator[Statement]:
             pending += reversed(inner)
 
 
+def last_reads(body: list[Statement]) -> dict[Variable, int]:
+    """For each variable, the place of the last statement that reads it, at any depth."""
+    return {
+        variable: place
+        for place, statement in enumerate(body)
+        for inner in walk([statement])
+        for variable in inner.reads()
+    }
+
+
+def assigned(body: list[Statement]) -> list[Variable]:
+    """The variables that the statements assign, at any depth, each once."""
+    statements = list(walk(body))
+    variables = [s.variable for s in statements if isinstance(s, Assign)]
+    variables += [s.found for s in statements if isinstance(s, Switch)]
+    return list(dict.fromkeys(variables))
+
+
 @dataclass
 class Comment(Statement):
     text: str

@@ -26,7 +26,8 @@ class Sharing:
         self._symbols = plan.symbols
         self._uses: Counter[Term] = Counter()
         self._sources: set[Term] = set()
-        self._branch(plan.root)
+        for branch in plan.root.walk():
+            self._branch(branch)
 
     def deserves_variable(self, term: Term) -> bool:
         if term in self._symbols:
@@ -38,8 +39,6 @@ class Sharing:
         if isinstance(branch.then, Switch):
             for subject in branch.then.subjects:
                 self._count(subject)
-        for child in branch.below:
-            self._branch(child)
 
     def _steps(self, steps: tuple[Step, ...]) -> None:
         self._sources.update(step.test.args[0] for step in steps if step.test.op is ops.READ)

@@ -32,12 +32,6 @@ def _size(statements: list[ir.Statement]) -> int:
     return sum(not isinstance(statement, ir.Comment) for statement in ir.walk(statements))
 
 
-def _assigned(statements: list[ir.Statement]) -> set[ir.Variable]:
-    inner = list(ir.walk(statements))
-    found = {statement.found for statement in inner if isinstance(statement, ir.Switch)}
-    return found | {statement.variable for statement in inner if isinstance(statement, ir.Assign)}
-
-
 class _Splitter:
     def __init__(self, function: ir.Function, new_name: Callable[[], str]) -> None:
         self.parts: list[ir.Function] = []
@@ -80,7 +74,7 @@ class _Splitter:
     def _call(self, run: list[ir.Statement], size: int) -> list[ir.Statement]:
         if size < _SHORTEST_PART:
             return run
-        own = {variable for variable in _assigned(run) if not variable.is_slot}
+        own = {variable for variable in ir.assigned(run) if not variable.is_slot}
         read = dict.fromkeys(v for statement in ir.walk(run) for v in statement.reads())
         parameters = [variable for variable in read if variable not in own]
         is_last = isinstance(run[-1], ir.Hit | ir.Switch)
@@ -93,13 +87,8 @@ class _Splitter:
 
 def _lifetimes(statements: list[ir.Statement]) -> tuple[list[int], set[int]]:
     """The last place that reads what each statement assigns, and the places that cannot move."""
-    last_read = {
-        variable: place
-        for place, statement in enumerate(statements)
-        for inner in ir.walk([statement])
-        for variable in inner.reads()
-    }
-    assigned = [_assigned([statement]) for statement in statements]
+    last_read = ir.last_reads(statements)
+    assigned = [ir.assigned([statement]) for statement in statements]
     reach = [
         0
         if isinstance(s, ir.Block | ir.Switch)

@@ -123,11 +123,9 @@ class _Locals(NamedTuple):
     def of(cls, function: ir.Function) -> _Locals:
         statements = list(ir.walk(function.body))
         switches = [s for s in statements if isinstance(s, ir.Switch)]
-        variables = [s.variable for s in statements if isinstance(s, ir.Assign)]
-        variables += [switch.found for switch in switches]
         return cls(
             {variable for s in statements for variable in s.reads() if variable.is_parameter},
-            [variable for variable in dict.fromkeys(variables) if not variable.is_slot],
+            [variable for variable in ir.assigned(function.body) if not variable.is_slot],
             switches,
             any(isinstance(statement, ir.Return) for statement in statements),
         )

@@ -11,6 +11,7 @@ from guardgen.emit.python.structure import structure
 from guardgen.emit.templates import template
 from guardgen.lower import ir
 from guardgen.names import Names
+from guardgen.plan.expand import BUILTIN_TYPES
 from guardgen.plan.graph import Plan
 from guardgen.plan.subtrees import Policy
 
@@ -18,8 +19,7 @@ from guardgen.plan.subtrees import Policy
 _RESERVED = frozenset(
     {*keyword.kwlist, "items", "Exception", "getattr", "id", "isinstance", "issubclass"}
     | {"len", "repr", "type"}
-    | {"bool", "bytes", "complex", "dict", "float", "frozenset", "int", "list", "range", "set"}
-    | {"slice", "str", "tuple"}
+    | BUILTIN_TYPES
 )
 
 

@@ -203,11 +203,8 @@ class _Structurer:
         return [ir.If(is_low, low, high)]
 
     def _closure(self, body: list[ir.Statement]) -> CallClosure:
-        statements = list(ir.walk(body))
-        assigned = [s.variable for s in statements if isinstance(s, ir.Assign)]
-        terms = (term for s in statements for top in s.terms() for term in top.walk())
-        assigned += [term.data for term in terms if term.op in (ir.STORE, ir.RECALL)]
-        assigned += [s.found for s in statements if isinstance(s, ir.Switch)]
+        terms = (term for s in ir.walk(body) for top in s.terms() for term in top.walk())
+        assigned = ir.assigned(body) + [t.data for t in terms if t.op in (ir.STORE, ir.RECALL)]
         name = self.names.fresh("deeper")
         inner = self.body(body, Miss(None), _Depth(indents=2))
         self.closures.append(Closure(name, list(dict.fromkeys(assigned)), inner))
