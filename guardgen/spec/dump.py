@@ -7,6 +7,7 @@ import math
 import re
 from collections.abc import Collection
 
+from guardgen.collector import collector_paused
 from guardgen.spec.arrays import Aligned, ArrayCheck, Device, DispatchKeys, Dtype, Mesh, Placements
 from guardgen.spec.checks import (
     ALL_OF,
@@ -23,7 +24,7 @@ from guardgen.spec.checks import (
     Repr,
     SizesCheck,
 )
-from guardgen.spec.expression import NOT_LITERAL, Expression, literal_of, to_text
+from guardgen.spec.expression import NOT_LITERAL, constant_tree, literal_of, to_text
 from guardgen.spec.layout import Block, BlockList, Yaml, can_be_plain, lay_out, quoted
 from guardgen.spec.model import Frame, Guard, Node, Spec
 from guardgen.spec.read.data import NOT_FINITE
@@ -37,19 +38,20 @@ _YAML_NUMBERS = {
 }
 
 
+@collector_paused()
 def dump(spec: Spec) -> str:
     document = Block()
     if spec.imports:
         document["imports"] = [_text(str(module)) for module in spec.imports]
     if spec.externs:
         document["externs"] = [_text(name) for name in spec.externs]
-    shared = {*spec.externs, *(module.name for module in spec.imports)}
+    shared = BUILTIN_TYPES.union(spec.global_names)
     document["frames"] = Block({_text(frame.name): _frame(frame, shared) for frame in spec.frames})
     return lay_out(document)
 
 
-def _frame(frame: Frame, shared: set[str]) -> Block:
-    taken = shared | BUILTIN_TYPES | {parameter.name for parameter in frame.parameters}
+def _frame(frame: Frame, shared: Collection[str]) -> Block:
+    taken = {*shared, *(parameter.name for parameter in frame.parameters)}
     taken.update(name for expression in frame.expressions() for name in expression.names)
     return Block(signature=_text(f"({frame.signature()})"), **_node(frame.root, taken))
 
@@ -138,7 +140,8 @@ def _data(tree: ast.expr, taken: Collection[str]) -> Yaml:
 
 def _datum(tree: ast.expr, taken: Collection[str]) -> str:
     text = to_text(tree)
-    literal = literal_of(ast.parse(text, mode="eval").body)  # as the loader will see it
+    is_simple = isinstance(tree, ast.Constant) and type(tree.value) in (str, int)
+    literal = literal_of(tree if is_simple else ast.parse(text, mode="eval").body)  # as it loads
     if isinstance(literal, str) and not re.search("[\ud800-\udfff]", literal):
         means_more = literal in taken or literal in WORDS or NOT_FINITE.fullmatch(literal)
         return literal if _WORD.fullmatch(literal) and not means_more else quoted(literal)
@@ -151,7 +154,7 @@ def _datum(tree: ast.expr, taken: Collection[str]) -> str:
 def _python(text: str) -> str:
     """An expression, in quotes where YAML would make something else of it."""
     constant = yaml_value(text)
-    is_kept = constant is NOT_LITERAL or Expression.constant(constant).text == text
+    is_kept = constant is NOT_LITERAL or to_text(constant_tree(constant)) == text
     return text if is_kept and can_be_plain(text) else quoted(text)
 
 

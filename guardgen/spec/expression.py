@@ -40,9 +40,7 @@ class Expression:
     def constant(
         cls, value: bool | float | str | bytes | None, at: Position | None = None
     ) -> Expression:
-        if isinstance(value, int | float) and is_negative(value):  # as the parser would have it
-            return cls.from_tree(ast.UnaryOp(ast.USub(), ast.Constant(-value)), at)
-        return cls.from_tree(ast.Constant(value), at)
+        return cls.from_tree(constant_tree(value), at)
 
     @classmethod
     def list_of(cls, items: Iterable[Expression]) -> Expression:
@@ -55,10 +53,26 @@ class Expression:
 
     @cached_property
     def names(self) -> frozenset[str]:
-        return frozenset(node.id for node in ast.walk(self.tree) if isinstance(node, ast.Name))
+        return names_of(self.tree)
 
     def __str__(self) -> str:
         return self.text
+
+
+def constant_tree(value: bool | float | str | bytes | None) -> ast.expr:
+    """As the parser would have it, which knows no negative numbers."""
+    if isinstance(value, (int, float)) and is_negative(value):
+        return ast.UnaryOp(ast.USub(), ast.Constant(-value))
+    return ast.Constant(value)
+
+
+def names_of(tree: ast.expr) -> frozenset[str]:
+    while type(tree) is ast.Attribute or (
+        type(tree) is ast.Subscript and type(tree.slice) is ast.Constant
+    ):
+        tree = tree.value  # most trees are such a chain, and `ast.walk` is slow
+    nodes = (tree,) if type(tree) in (ast.Name, ast.Constant) else ast.walk(tree)
+    return frozenset([node.id for node in nodes if type(node) is ast.Name])
 
 
 def literal_of(tree: ast.expr) -> Any:

@@ -10,10 +10,11 @@ import re
 from collections.abc import Iterator
 from typing import TypeAlias
 
+from guardgen.spec import limits
+
 Yaml: TypeAlias = "str | list[Yaml] | dict[str, Yaml]"
 
 _WIDTH = 88
-_LONGEST_SIMPLE_KEY = 1000
 _PLAIN = re.compile(r"(?!---|\.\.\..|.*(: | #))([\w.(+~]|-[^ ]).*(?<![ :])")
 _SAFE_IN_BRACKETS = re.compile(r"(!py )?(['\"].*|[^,:?\[\]{}'\"]*)")
 
@@ -57,7 +58,7 @@ def _block(value: list[Yaml] | dict[str, Yaml], indent: int) -> Iterator[str]:
             yield from (first, *rest)
         return
     for key, item in value.items():
-        if len(key) > _LONGEST_SIMPLE_KEY:
+        if len(key) >= limits.KEY_LENGTH:
             yield f"{margin}? {key}"
             key = ""
         yield from _after(f"{margin}{key}:", item, indent)

@@ -13,6 +13,9 @@ CHARACTERS_PER_VALUE: Final = 32
 YAML_DEPTH: Final = 400
 """Lists and mappings inside one another, once aliases are expanded."""
 
+KEY_LENGTH: Final = 1024
+"""YAML's own limit on a key that no `?` announces, quotes included."""
+
 ENTRY_DEPTH: Final = 64
 CHECK_DEPTH: Final = 64
 
@@ -26,3 +29,6 @@ INT_DIGITS: Final = 4000
 
 PROBLEMS: Final = 1000
 """Problems reported before the loader gives up."""
+
+GUESSES: Final = 20
+"""Problems after which an unknown name is no longer compared with every known one."""

@@ -2,33 +2,23 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from inspect import _ParameterKind as ParameterKind
-from typing import Final
+from typing import Final, TypeAlias
 
 from guardgen.errors import Position
 from guardgen.spec.arrays import Numpy, Paddle, Torch
 from guardgen.spec.checks import Check, Operand, Use, walk
 from guardgen.spec.expression import Expression
 
-__all__ = [
-    "NODE_KEYS",
-    "VERSION",
-    "Frame",
-    "Guard",
-    "Import",
-    "Node",
-    "Parameter",
-    "ParameterKind",
-    "Spec",
-]
-
 VERSION: Final = 1
 """The version of the spec format."""
 
 NODE_KEYS: Final = ("name", "guards", "distinct", "where", "entries")
+
+ParameterKind: TypeAlias = inspect._ParameterKind
 
 _STARS = {ParameterKind.VAR_POSITIONAL: "*", ParameterKind.VAR_KEYWORD: "**"}
 

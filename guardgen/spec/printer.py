@@ -17,10 +17,10 @@ _INFINITY = "1e1000"
 
 def to_text(tree: ast.expr) -> str:
     """Print a tree on one line. The text can stand as an argument of a call."""
+    if type(tree) is ast.Constant and _is_token(tree.value):
+        return _token(tree.value)
     if text := _chain(tree):
         return text
-    if isinstance(tree, ast.Constant) and _is_token(tree.value):
-        return _token(tree.value)
     tree = _printable(tree)
     set_precedence(Precedence.Comma, tree)
     printer = _Printer("")
@@ -48,13 +48,15 @@ def _chain(tree: ast.expr) -> str | None:
 
 def _is_token(value: object) -> bool:
     """Whether the parser could have made this constant."""
+    if isinstance(value, (int, float)):
+        return value == value and not is_negative(value)
     if isinstance(value, complex):
         return value.real == 0 and _is_token(value.real) and _is_token(value.imag)
-    return not isinstance(value, int | float) or (value == value and not is_negative(value))
+    return True
 
 
 def _token(value: object) -> str:
-    if isinstance(value, float | complex):
+    if isinstance(value, (float, complex)):
         return repr(value).replace("inf", _INFINITY)
     return "..." if value is ... else repr(value)
 

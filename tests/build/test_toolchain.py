@@ -15,8 +15,6 @@ pytestmark = pytest.mark.usefixtures("cache")
     ("compiler", "is_clang"), [("gcc", sys.platform == "darwin"), ("clang", 1)]
 )
 def test_cc_chooses_the_compiler(c_sources, monkeypatch, compiler, is_clang):
-    if not shutil.which(compiler):
-        pytest.skip(f"needs {compiler}")
     monkeypatch.setenv("CC", f"{compiler} -Wall -Wextra -Werror")
     prelude = "#ifndef __clang__\n#define __clang__ 0\n#endif"
     assert load_extension(c_sources("__clang__", prelude=prelude)).answer == is_clang

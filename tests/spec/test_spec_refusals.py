@@ -27,6 +27,8 @@ CHECKS = [
     ("torch: {mesh: []}", "at least one rank", "the mesh's shape"),
     ("torch: {placements: []}", "at least one axis", "[shard(0)]"),
     ("torch: {placements: [Shard(1)]}", "`Shard(1)` is not a placement", "write `shard(1)`"),
+    (".if: {}", "`.if` is not a valid expression", ""),
+    ("is: None[0]", "is not subscriptable", ""),
     (".a + 1: {}", "more than attributes", "`where`"),
     (".a b: {}", "`.a b` is not a valid expression", ""),
     ("[mode]: {}", "unknown name `mode`", "quotes"),
@@ -263,3 +265,31 @@ def test_message_shows_the_line_and_points_at_the_name():
         "                          ^\n"
         "  hint: did you mean `len`?"
     )
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "guards:\n  KEY: {len: 1}",
+        "guards:\n  y: {}\n  'KEY':\n    len: 1",
+        'guards: {"y":{}, "KEY":{"len":1}}',
+    ],
+)
+def test_a_key_too_long_for_yaml(body):
+    key = "x." + "a" * 1100
+    (problem,) = problems_of(with_body(body.replace("KEY", key)))
+    assert (problem.message, "`? `" in problem.hint) == (
+        "YAML ends a key after 1,024 characters",
+        1,
+    )
+    assert loads(with_body(f"guards:\n  ? {key}\n  : {{len: 1}}")).frames[0].root.guards
+
+
+def test_a_long_line_is_no_long_key():
+    (problem,) = problems_of(with_body(f"guards: {{x: {{in: [{'1, ' * 500}a[0]], len: 1}}}}"))
+    assert "bracket" in problem.hint
+
+
+def test_only_the_first_unknown_names_get_a_guess():
+    problems = problems_of(with_body(f"where: [{', '.join(['lne(x)'] * 900)}]"))
+    assert ["`len`" in problem.hint for problem in problems] == [True] * 20 + [False] * 880

@@ -40,7 +40,13 @@ def _not_yaml(source: Source, error: yaml.MarkedYAMLError) -> SpecError:
     assert mark is not None
     if "nesting depth" in complaint:  # the scanner looks ahead, and may meet its own limit first
         return source.error(_TOO_DEEP, mark.line, mark.column)
-    if opening and ("simple key" in str(error.context) or not source.line(mark.line).strip()):
+    is_key = "simple key" in str(error.context)
+    start = opening if opening and is_key else mark
+    if pitfalls.is_long_key(source.line(start.line), start.column, is_start=is_key):
+        message = f"YAML ends a key after {limits.KEY_LENGTH:,} characters"
+        hint = "put `? ` before the key, and its `:` on the next line; or split it into nested keys"
+        return source.error(message, start.line, start.column, hint)
+    if opening and (is_key or not source.line(mark.line).strip()):
         mark = opening  # YAML noticed only after the text that is at fault
     elif opening and opening.line != mark.line and "block" not in str(error.context):
         complaint += f" {error.context} that starts on line {opening.line + 1}"

@@ -8,7 +8,7 @@ import unicodedata
 from collections.abc import Hashable
 
 from guardgen.spec import limits
-from guardgen.spec.expression import NOT_LITERAL, Expression, literal_of, to_text
+from guardgen.spec.expression import NOT_LITERAL, Expression, constant_tree, literal_of, to_text
 from guardgen.spec.read.expressions import read_operand
 from guardgen.spec.read.reader import Refusal, duplicate, merge_key, mismatch, one_or_more, quote
 from guardgen.spec.read.scalars import is_plainly_text, yaml_value
@@ -88,7 +88,7 @@ def _key(key: Value, scope: Scope, depth: int, seen: dict[Hashable, Value]) -> a
 def _unquoted(scalar: Scalar, scope: Scope) -> ast.expr:
     text = scalar.text
     if (constant := yaml_value(text)) is not NOT_LITERAL:
-        return Expression.constant(constant).tree
+        return constant_tree(constant)
     if found := NOT_FINITE.fullmatch(text):
         number = f"{found[1]}.inf" if found[2] else ".nan"
         raise Refusal(

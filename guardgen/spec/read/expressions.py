@@ -77,10 +77,10 @@ def _parse(text: str, value: Scalar, scope: Scope) -> tuple[Expression, list[str
     if value.style != "|":
         refuse_comment(text)
     at = scope.reader.position(value)
-    if known := scope.parsed.get(text):
+    if known := scope.reader.parsed.get(text):
         return Expression(known[0].text, known[0].tree, at), known[1]
     tree, names = parse_expression(text)
-    parsed = scope.parsed[text] = Expression.from_tree(tree, at), names
+    parsed = scope.reader.parsed[text] = Expression.from_tree(tree, at), names
     return parsed
 
 

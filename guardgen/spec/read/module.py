@@ -45,7 +45,8 @@ class _Module:
     def __init__(self, reader: Reader) -> None:
         self.reader = reader
         self.declared: dict[str, str] = {}
-        self.imported: list[Import] = []
+        self.imported: set[Import] = set()
+        self.packages: set[str] = set()  # as `import a.b` and `import a.c` both bind `a`
         self.frame_names: set[str] = set()
 
     def imports(self, value: Value) -> tuple[Import, ...]:
@@ -73,12 +74,11 @@ class _Module:
             raise mismatch(value, expected, _import_hint(text))
         module = ".".join(identifier(part, "a module") for part in found[1].split("."))
         new = Import(module, found[2] and identifier(found[2], IMPORT))
-        shares_package = not new.alias and any(
-            old.name == new.name and not old.alias for old in self.imported
-        )
-        if new in self.imported or not shares_package:
+        if new.alias or new in self.imported or new.name not in self.packages:
             self.declare(new.name, IMPORT)
-        self.imported.append(new)
+        self.imported.add(new)
+        if not new.alias:
+            self.packages.add(new.name)
         return new
 
     def extern(self, value: Value) -> str:

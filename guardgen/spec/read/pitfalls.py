@@ -5,11 +5,13 @@ from __future__ import annotations
 import re
 from itertools import pairwise
 
+from guardgen.spec import limits
 from guardgen.spec.read.reader import quote
 from guardgen.spec.read.syntax import without_strings
 from guardgen.spec.read.values import Flawed, Scalar, Value, is_empty
 
 _OPENING = re.compile(r"""[("']""")
+_END_OF_KEY = re.compile(r""":(?!\S)|(?<=["']):""")
 _THOUSANDS = re.compile("0[0-9]{2}")
 _BLOCK_STYLE = "write it on a line of its own, outside {...} and [...]"
 
@@ -53,6 +55,14 @@ def syntax_hint(complaint: str, line: str, line_above: str) -> str:
         for in_complaint, in_line, hint in _SYNTAX_HINTS
         if re.search(in_complaint, complaint) and re.search(in_line, line[:400])
     )
+
+
+def is_long_key(line: str, column: int, *, is_start: bool) -> bool:
+    """Whether the key that starts at this column, or else ends there, is too long for YAML."""
+    for before, end in pairwise([0, *(colon.start() for colon in _END_OF_KEY.finditer(line))]):
+        if end >= column:
+            return (is_start or end == column) and end - before > limits.KEY_LENGTH
+    return False
 
 
 def tagged(value: Value, tag: str) -> Flawed:

@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from guardgen.errors import Position, Problem, SpecError
 from guardgen.spec import limits
+from guardgen.spec.expression import Expression
 from guardgen.spec.read.source import Source
 from guardgen.spec.read.values import Flawed, Mapping, Scalar, Sequence, Value, is_empty, words
 
@@ -81,6 +82,7 @@ class Reader:
         self.source = source
         self.problems: dict[Problem, None] = {}  # an alias can bring one up many times
         self.unread: set[str] = set()  # names in refused values, about which nothing is known
+        self.parsed: dict[str, tuple[Expression, list[str]]] = {}  # with the names in each
 
     def position(self, value: Value) -> Position:
         return Position(self.source.name, value.mark.line + 1, value.mark.column + 1)

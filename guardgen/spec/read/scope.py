@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import builtins
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Final
 
-from guardgen.spec.expression import Expression
+from guardgen.scopes import ScopedDict
+from guardgen.spec import limits
 from guardgen.spec.read.reader import Reader, Refusal, closest, quote
 from guardgen.spec.read.values import Value
 
@@ -33,8 +34,7 @@ class Scope:
         self.reader = reader
         self.declared = dict(declared)  # each import, extern and parameter, with its kind
         self.knows_parameters = True
-        self.parsed: dict[str, tuple[Expression, list[str]]] = {}
-        self._bound: set[str] = set()
+        self._bound: ScopedDict[str, Value] = ScopedDict()
         self._inside = ""  # the check that keeps sizes from binding
         self._sightings: dict[str, list[Value]] = {}
         self._unknown: list[tuple[str, Value]] = []
@@ -44,14 +44,9 @@ class Scope:
         """What a name is here, unless it is a builtin or unknown."""
         return SYMBOL if name in self._bound else self.declared.get(name)
 
-    @contextmanager
-    def branch(self) -> Iterator[None]:
+    def branch(self) -> AbstractContextManager[object]:
         """Forget afterwards the symbols that a node binds."""
-        before = set(self._bound)
-        try:
-            yield
-        finally:
-            self._bound = before
+        return self._bound.scope()
 
     @contextmanager
     def inside(self, check: str) -> Iterator[None]:
@@ -86,7 +81,7 @@ class Scope:
                 value, Refusal(message, "bind it earlier, or write `_` for any size")
             )
             self.reader.skip(value)
-        self._bound.add(name)
+        self._bound.put(name, value)
         self._sightings.setdefault(name, []).append(value)
 
     def expect_string(self, value: Value, text: str, names: list[str]) -> None:
@@ -106,12 +101,18 @@ class Scope:
         excused = set(self.reader.unread)
         for name, value in self._unknown:
             if name not in self.reader.unread:
-                meant = name if name in kinds else closest(name, kinds) or closest(name, BUILTINS)
+                meant = name if name in kinds else self._guess(name, kinds, BUILTINS)
                 self.reader.refuse(value, _unknown_name(name, meant))
                 excused.add(meant or name)
         for name, (value, *others) in self._sightings.items():
             if not others and not name.startswith("_") and name not in excused:
-                self.reader.refuse(value, _lone_symbol(name, kinds))
+                self.reader.refuse(value, _lone_symbol(name, self._guess(name, kinds)))
+
+    def _guess(self, name: str, *groups: Iterable[str]) -> str | None:
+        """Another name that may have been meant, from the first group that has one."""
+        if len(self.reader.problems) >= limits.GUESSES:
+            return None
+        return next(filter(None, (closest(name, set(group) - {name}) for group in groups)), None)
 
 
 def _string_or_name(text: str, name: str, kind: str) -> Refusal:
@@ -132,8 +133,8 @@ def _unknown_name(name: str, meant: str | None) -> Refusal:
     return Refusal(f"unknown name `{name}`", hint, name)
 
 
-def _lone_symbol(name: str, known: Iterable[str]) -> Refusal:
+def _lone_symbol(name: str, meant: str | None) -> Refusal:
     hint = f"write `_` or `_{name}` for any size"
-    if meant := closest(name, set(known) - {name}):
+    if meant:
         hint = f"did you mean `{meant}`? If not, {hint}"
     return Refusal(f"the symbol `{name}` appears only once, so it checks nothing", hint)

@@ -8,14 +8,14 @@ import re
 import unicodedata
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from guardgen.spec import limits
 from guardgen.spec.expression import VALUE
 from guardgen.spec.read.reader import Refusal, quote
 
 _FILE = "<guardgen expression>"
-_CHAIN = re.compile(r"[A-Za-z_]\w*(?:\.[A-Za-z_]\w*|\[\d+\]|\['\w*'\]|\[\"\w*\"\])*", re.ASCII)
+_CHAIN = re.compile(r"([A-Za-z_]\w*)(?:\.[A-Za-z_]\w*|\[\d+\]|\['\w*'\]|\[\"\w*\"\])*", re.ASCII)
 _STRING = re.compile(r"""(?<!\\)('{3}|"{3}|'|")(?:\\.|[^\\])*?\1""", re.DOTALL)
 _LARGEST_INT = 10**limits.INT_DIGITS
 _HELPER = "move it into a function, and name that in `imports` or `externs`"
@@ -56,10 +56,10 @@ def identifier(text: str, what: str) -> str:
 def parse_expression(text: str) -> tuple[ast.expr, list[str]]:
     """The tree of a user's expression, and the names in it from left to right."""
     text = text.strip()
-    if len(text) < limits.EXPRESSION_DEPTH and _CHAIN.fullmatch(text):  # nothing to warn about
-        with _as_refusal(text):
-            tree = ast.parse(text, mode="eval").body
-        return tree, names_in(tree)
+    chain = _CHAIN.fullmatch(text) if len(text) < limits.EXPRESSION_DEPTH else None
+    if chain and not keyword.iskeyword(chain[1]):  # one name, and nothing to warn about
+        with suppress(SyntaxError):
+            return ast.parse(text, mode="eval").body, [chain[1]]
     with strict_syntax(text):
         if "\n" in text:
             ast.parse(f"[{text}\n]", _FILE, "eval")  # so that it cannot close the parenthesis
@@ -143,15 +143,10 @@ def strict_syntax(text: str, what: str = "expression") -> Iterator[None]:
     """Refuse what Python would only warn about, so that generated code never warns."""
     if len(text) > limits.EXPRESSION_LENGTH:
         raise Refusal(f"this {what} is longer than {limits.EXPRESSION_LENGTH:,} characters")
-    with warnings.catch_warnings(), _as_refusal(text, what):
-        warnings.filterwarnings("error", module=_FILE)
-        yield
-
-
-@contextmanager
-def _as_refusal(text: str, what: str = "expression") -> Iterator[None]:
     try:
-        yield
+        with warnings.catch_warnings():
+            warnings.filterwarnings("error", module=_FILE)
+            yield
     except (RecursionError, MemoryError):
         raise too_deep() from None
     except (SyntaxError, ValueError) as error:
