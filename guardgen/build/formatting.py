@@ -4,11 +4,13 @@ import ast
 from contextlib import suppress
 from pathlib import Path
 
+from guardgen.collector import collector_paused
 from guardgen.errors import BuildError
 
 _TOO_DEEP = (SyntaxError, MemoryError, RecursionError)  # as Python's parser and black report it
 
 
+@collector_paused()
 def formatted(source: str, path: Path) -> str:
     """As black has it, unless an expression is too deep for black or for the brackets it adds."""
     from guardgen.build.layout import laid_out  # black is slow to import, and a check does without

@@ -1,10 +1,12 @@
-"""What black makes of a generated module, without waiting for black to read all of a large one.
+"""What black makes of a generated module, without waiting for black to read all of it.
 
 black lays a line out by the kinds and lengths of its tokens, and guards come in few such shapes.
-So in a large module each shape goes through black once, and the rest goes through without them.
+So each shape goes through black once. The outline that is left goes through a function at a time,
+so the helpers that a build's modules have in common go through once too.
 """
 
 import ast
+import itertools
 import keyword
 import re
 from collections.abc import Iterator
@@ -14,36 +16,40 @@ from functools import lru_cache
 import black
 from black.mode import TargetVersion
 
-_LARGE = 1000  # lines
 _MODE = black.Mode({TargetVersion.PY310})
-_WORD = re.compile(rf"\b(?!(?:{'|'.join(keyword.kwlist)})\b)(?:[A-Za-z_]\w*|\d+)\b")
-_FIXED = re.compile(r"(#.*|else:|try:|except .*|while True:.*)?")
-_GAP = re.compile(r"(?m)^ +pass  # guards (\d+)$")
+_WORD = re.compile(r"\b([A-Za-z_]\w*|\d+\b)", re.ASCII)
+_FIXED = re.compile(r" *(#.*|else:|try:|except .*|while True:.*)?")
+_GAP = re.compile(r"(?m)^ *pass  # gap$")
+_FUNCTION = re.compile(r"\n\n\n(?=def )")
+_remembered = lru_cache(maxsize=8192)
 
 
 def laid_out(source: str, *, is_stub: bool) -> str:
-    lines = source.split("\n")
-    if is_stub or len(lines) < _LARGE:
-        return black.format_str(source, mode=replace(_MODE, is_pyi=is_stub))
-    bodies: list[str] = []
-    for start, end, indent in sorted(_plain_bodies(ast.parse(source)), reverse=True):
-        if any("  # " in line and not _FIXED.fullmatch(line.lstrip()) for line in lines[start:end]):
+    if is_stub:
+        return black.format_str(source, mode=replace(_MODE, is_pyi=True))
+    lines, done = source.split("\n"), 0
+    outline: list[str] = []
+    fillings: list[str] = []
+    for start, end, indent in _plain_runs(ast.parse(source)):
+        if any("  # " in line and not _FIXED.fullmatch(line) for line in lines[start:end]):
             continue  # a comment after code has rules of its own
-        body = "\n".join(map(_line, lines[start:end]))
-        lines[start:end] = [f"{' ' * indent}pass  # guards {len(bodies)}"]
-        bodies.append(re.sub(r"\n{3,}", "\n\n", body))
-    return _GAP.sub(lambda gap: bodies[int(gap[1])], black.format_str("\n".join(lines), mode=_MODE))
+        outline += [*lines[done:start], f"{' ' * indent}pass  # gap"]
+        most = "\n\n" if indent else "\n\n\n"
+        fillings.append(re.sub(f"{most}\n+", most, "\n".join(map(_line, lines[start:end]))))
+        done = end
+    parts = _FUNCTION.split("\n".join([*outline, *lines[done:]]))
+    fillings.reverse()
+    return _GAP.sub(lambda _: fillings.pop(), "\n\n".join(map(_part, parts)))
 
 
-def _plain_bodies(scope: ast.Module | ast.FunctionDef) -> Iterator[tuple[int, int, int]]:
-    """The lines and indent of each function body that has one statement or header on each line."""
-    for function in scope.body:
-        if isinstance(function, ast.FunctionDef):
-            body = function.body[bool(ast.get_docstring(function)) :]
-            if body and all(map(_is_plain, body)):
-                yield body[0].lineno - 1, function.end_lineno or 0, body[0].col_offset
-            else:
-                yield from _plain_bodies(function)
+def _plain_runs(scope: ast.Module | ast.FunctionDef) -> Iterator[tuple[int, int, int]]:
+    """The lines and indent of each stretch that has one statement or header on each line."""
+    for is_plain, (*run,) in itertools.groupby(scope.body, _is_plain):
+        if is_plain:
+            yield run[0].lineno - 1, run[-1].end_lineno or 0, run[0].col_offset
+        for statement in run:
+            if isinstance(statement, ast.FunctionDef):
+                yield from _plain_runs(statement)
 
 
 def _is_plain(node: ast.stmt) -> bool:
@@ -60,21 +66,36 @@ def _is_plain(node: ast.stmt) -> bool:
     return is_simple and node.end_lineno == node.lineno
 
 
+@_remembered
+def _part(text: str) -> str:
+    return black.format_str(text, mode=_MODE)
+
+
+@_remembered
 def _line(line: str) -> str:
-    if _FIXED.fullmatch(line.lstrip()):
+    if _FIXED.fullmatch(line):
         return line
-    if line.isascii() and not re.search(r"['\\]", line):  # with neither, no string has a prefix
-        shape = _WORD.sub(lambda word: "x1"[word[0][0].isdigit()] * len(word[0]), line)
-        words, text = _WORD.findall(line)[::-1], _by_black(shape)
-        if len(_WORD.findall(text)) == len(words):  # as it is unless black has respelled a number
-            return _WORD.sub(lambda _: words.pop(), text)
-    return _by_black(line)
+    if line.isascii() and "'" not in line and "\\" not in line:  # so no string has a prefix
+        pieces = _WORD.split(line)
+        words = pieces[1::2]
+        pieces[1::2] = map(_stand_in, words)
+        laid = list(_pieces_by_black("".join(pieces)))
+        if len(laid) == len(pieces):  # as it is unless black has respelled a number
+            laid[1::2] = words
+            return "".join(laid)
+    return "".join(_pieces_by_black(line))
 
 
-@lru_cache(maxsize=4096)
-def _by_black(line: str) -> str:
+@_remembered
+def _stand_in(word: str) -> str:
+    return word if keyword.iskeyword(word) else ("1" if word.isdigit() else "x") * len(word)
+
+
+@_remembered
+def _pieces_by_black(line: str) -> tuple[str, ...]:
+    """The line as laid out: what lies between words, and words, in turn."""
     code = line.lstrip()
     indent, body = " " * (len(line) - len(code)), "\n    pass" * code.endswith(":")
     mode = replace(_MODE, line_length=max(1, _MODE.line_length - len(indent)))
     text = black.format_str(code + body, mode=mode).removesuffix(f"{body}\n")
-    return indent + text.replace("\n", f"\n{indent}")
+    return tuple(_WORD.split(indent + text.replace("\n", f"\n{indent}")))
