@@ -15,10 +15,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from guardgen.cli.options import add_spec_argument, frame_named
 from guardgen.cli.terminal import CommandError
-from guardgen.errors import BuildError
 
 if TYPE_CHECKING:
-    from guardgen.spec.model import Spec
+    from guardgen.evaluate.operands import Operands
+    from guardgen.spec.model import Frame, Spec
 
 _COLLECTOR = "lambda *args, **kwargs: (args, kwargs)"
 _SETUP_HINT = "define names with -s CODE or -f FILE"
@@ -26,22 +26,16 @@ _SETUP_HINT = "define names with -s CODE or -f FILE"
 
 class Call(NamedTuple):
     text: str
-    frame: str
+    frame: Frame
     args: tuple[Any, ...]
     kwargs: dict[str, Any]
 
 
 class Workload(NamedTuple):
     spec: Spec
-    externs: dict[str, Any]
+    operands: Operands
     calls: list[Call]
-
-    def compile(self, backend: str = "python") -> Any:
-        """As `guardgen.compile`, with a failing operand as a CommandError."""
-        from guardgen.live import compile
-
-        with user_code("evaluating the spec's operands"):
-            return compile(self.spec, backend, self.externs)
+    names: dict[str, Any]  # which keep alive what the operands hold weakly
 
 
 def add_call_options(parser: argparse.ArgumentParser) -> None:
@@ -73,6 +67,7 @@ def add_call_options(parser: argparse.ArgumentParser) -> None:
 
 def read_calls(args: argparse.Namespace) -> Workload:
     """Run the spec's imports and the setup in one namespace, and evaluate the calls in it."""
+    from guardgen.evaluate.operands import Operands
     from guardgen.spec.load import load
 
     spec = load(args.spec)
@@ -84,7 +79,9 @@ def read_calls(args: argparse.Namespace) -> Workload:
     for text, frame, arguments in parsed:
         with user_code(f"`{text}`"):
             calls.append(Call(text, frame, *eval(compile(arguments, "<call>", "eval"), names)))
-    return Workload(spec, {name: names[name] for name in spec.externs}, calls)
+    with user_code("evaluating the spec's operands"):
+        operands = Operands(spec, {name: names[name] for name in spec.externs})
+    return Workload(spec, operands, calls, names)
 
 
 @contextmanager
@@ -92,14 +89,12 @@ def user_code(what: str) -> Iterator[None]:
     """Turn what the user's own code raises into a message."""
     try:
         yield
-    except BuildError:
-        raise
     except (Exception, SystemExit) as error:
         hint = _SETUP_HINT if isinstance(error, NameError) else ""
         raise CommandError(f"{what} raised {type(error).__name__}: {error}", hint) from error
 
 
-def _parse(spec: Spec, text: str) -> tuple[str, ast.Expression]:
+def _parse(spec: Spec, text: str) -> tuple[Frame, ast.Expression]:
     """The frame that is called, and an expression for the arguments."""
     try:
         call = ast.parse(text.strip(), mode="eval").body
@@ -109,9 +104,9 @@ def _parse(spec: Spec, text: str) -> tuple[str, ast.Expression]:
         frame = spec.frames[0] if spec.frames else None
         hint = frame and f"write one such as '{frame.name}({frame.signature()})', in quotes"
         raise CommandError(f"`{text}` is not a call of a frame", hint or "")
-    name = frame_named(spec, call.func.id).name
+    called = frame_named(spec, call.func.id)
     call.func = ast.parse(_COLLECTOR, mode="eval").body
-    return name, ast.Expression(call)
+    return called, ast.Expression(call)
 
 
 def _set_up(spec: Spec, setup: list[str | Path]) -> dict[str, Any]:

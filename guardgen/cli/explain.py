@@ -21,13 +21,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Status:
-    from guardgen.evaluate.explanation import explain
+    from guardgen.evaluate.explanation import explain_frame
 
     workload = read_calls(args)
-    guards = workload.compile()
     for number, call in enumerate(workload.calls):
         with user_code(f"`{call.text}`"):
-            explanation = explain(getattr(guards, call.frame), *call.args, **call.kwargs)
+            explanation = explain_frame(call.frame, workload.operands, call.args, call.kwargs)
         if len(workload.calls) > 1:
             say(f"\n{call.text}" if number else call.text, Colour.BOLD)
         headline, *details = str(explanation).splitlines()

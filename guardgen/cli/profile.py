@@ -36,17 +36,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Status:
-    from guardgen.evaluate.operands import Operands
     from guardgen.jit.statistics import Profiler, Statistics
 
-    spec, externs, calls = read_calls(args)
-    with user_code("evaluating the spec's operands"):
-        operands = Operands(spec, externs)
-    called = [frame for frame in spec.frames if any(call.frame == frame.name for call in calls)]
+    workload = read_calls(args)
+    called = [f for f in workload.spec.frames if any(call.frame is f for call in workload.calls)]
     for number, frame in enumerate(called):
         statistics = Statistics()
-        profiler = Profiler(frame, operands, statistics)
-        for call in [call for call in calls if call.frame == frame.name] * args.repeat:
+        profiler = Profiler(frame, workload.operands, statistics)
+        for call in [call for call in workload.calls if call.frame is frame] * args.repeat:
             with user_code(f"`{call.text}`"):
                 profiler(*call.args, **call.kwargs)
         say(f"\n{frame.name}" if number else frame.name, Colour.BOLD)

@@ -52,7 +52,12 @@ def explain(guard: Callable[..., int | None], /, *args: Any, **kwargs: Any) -> E
 
     The guard is a function from `guardgen.compile`. Properties and predicates run as in a call.
     """
-    frame, operands = _origin(guard)
+    return explain_frame(*_origin(guard), args, kwargs)
+
+
+def explain_frame(
+    frame: Frame, operands: Operands, args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> Explanation:
     entry, misses = Evaluator(frame, operands).trace(*args, **kwargs)
     unique = {id(miss): miss for miss in misses}
     reasons = {key: reason_for(miss, operands) for key, miss in unique.items()}
@@ -67,5 +72,6 @@ def _origin(guard: object) -> tuple[Frame, Operands]:
             return frame, operands
     raise TypeError(
         f"cannot explain {show(guard)}, which does not carry its spec: pass a frame's function"
-        " from guardgen.compile(guardgen.load(path)), which answers as a generated module does"
+        " from guardgen.compile(guardgen.load(path)), which answers as a generated module does,"
+        " or run `guardgen explain SPEC CALL`"
     )

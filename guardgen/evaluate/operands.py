@@ -34,8 +34,7 @@ class Operands:
         self.names: dict[str, Any] = {}
         if spec.imports or spec.externs:
             read = {name for f in spec.frames for e in f.expressions() for name in e.names}
-            known = (*(module.name for module in spec.imports), *spec.externs)
-            self.names = {name: names[name] for name in known if name in read}
+            self.names = {name: names[name] for name in spec.global_names if name in read}
 
     def __getitem__(self, operand: Operand) -> Any:
         return self._values[operand]

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from guardgen.evaluate.claims import Raised, ReadError
 from guardgen.runtime.access import item
-from guardgen.spec.expression import to_text
+from guardgen.spec.expression import names_of, to_text
 
 _READS = (ast.Attribute, ast.Subscript, ast.Call)
 _OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
@@ -90,16 +90,17 @@ class Scope:
                 yield from self.inputs(part)
 
     def _key(self, tree: ast.expr) -> object:
-        names = (node.id for node in ast.walk(tree) if isinstance(node, ast.Name))
-        return to_text(tree), frozenset((name, self.symbols.get(name)) for name in names)
+        """A read is its text, with the values of the symbols in it."""
+        names = names_of(tree) if self.symbols else ()
+        return to_text(tree), *sorted((n, self.symbols[n]) for n in names if n in self.symbols)
 
     def _compute(self, tree: ast.expr) -> Any:
         value = self.value
         match tree:
-            case ast.Constant(constant):
-                return constant
             case ast.Name(name):
                 return self._look_up(name)
+            case ast.Constant(constant):
+                return constant
             case ast.Attribute(owner, name):
                 return getattr(value(owner), name)
             case ast.Subscript(container, key):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -41,7 +41,7 @@ class Reason:
 
 def reason_for(miss: Miss, operands: Operands) -> Reason:
     check, actual, source = miss.claim.check, miss.actual, to_text(miss.claim.source)
-    expected = _expected(check, [_operand(each, operands[each]) for each in check.operands()])
+    expected = _expected(check, (_operand(each, operands[each]) for each in check.operands()))
     if type(actual) is Raised:
         origin = to_text(actual.read) if actual.read else source
         found = show(actual) if origin == source else f"{show(actual)} (from {origin})"
@@ -65,7 +65,7 @@ def _operand(operand: Operand, value: Any) -> str:
     return text if shown == text else f"{text} (which was {shown})"
 
 
-def _expected(check: Check, operands: list[str]) -> str:
+def _expected(check: Check, operands: Iterable[str]) -> str:
     wanted = joined(operands)
     match check:
         case claims.Readable() | checks.Access():

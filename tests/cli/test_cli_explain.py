@@ -75,3 +75,19 @@ def test_what_cannot_be_explained(cli, words, message):
     status, out, err = cli(f"explain f.yaml {words}")
     assert (status, out) == (2, "")
     assert err.startswith(f"error: {message}")
+
+
+def test_an_object_that_only_the_setup_keeps_stays_alive(cli):
+    Path("g.yaml").write_text("externs: it\nframes: {f: {signature: (x), guards: {x: {is: it}}}}")
+    call = "'f(__import__(\"gc\").collect())'"
+    assert "the very object it, got" in cli(f"explain g.yaml {call} -s 'it = set()'").out
+
+
+@pytest.mark.parametrize("backend", ["python", "c"])
+def test_the_function_of_a_generated_module_points_here(cli, python, write_spec, backend):
+    write_spec()
+    assert cli(f"build rows.yaml --backend {backend}").status == 0
+    script = "import guardgen; from generated.rows import f; guardgen.explain(f, 1)"
+    last_line = python("-c", script).err.splitlines()[-1]
+    assert last_line.startswith("TypeError: cannot explain")
+    assert "`guardgen explain SPEC CALL`" in last_line

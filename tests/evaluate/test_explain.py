@@ -206,5 +206,5 @@ def test_argument_is_not_kept(checks):
 
 @pytest.mark.parametrize("function", [len, lambda x: 0, None])
 def test_other_function_is_refused(function):
-    with pytest.raises(TypeError, match=r"guardgen\.compile"):
+    with pytest.raises(TypeError, match=r"guardgen\.compile.*`guardgen explain "):
         guardgen.explain(function, 1)
