@@ -1,13 +1,15 @@
 """Brings an output folder up to date, or leaves it as it was."""
 
 import importlib.util
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.machinery import EXTENSION_SUFFIXES
 from os import cpu_count
 from pathlib import Path
 
+from guardgen.build import processes
 from guardgen.build.atomic import write_atomically
 from guardgen.build.cache import compile_extension
 from guardgen.build.stamp import State
@@ -51,7 +53,7 @@ def _new_contents(
     folder: Path, modules: Sequence[Sources], changes: list[Change]
 ) -> dict[Path, bytes]:
     native = [sources for sources in modules if f"{sources.module}.c" in sources.files]
-    with ThreadPoolExecutor(cpu_count()) as pool:
+    with _compilers() as pool:
         binaries = pool.map(compile_extension, native)  # compiled while black formats
         contents = {c.path: c.new.encode() for c in changes if c.new is not None}
         for sources, binary in zip(native, binaries, strict=True):
@@ -59,6 +61,19 @@ def _new_contents(
             if not path.exists() or path.read_bytes() != binary:
                 contents[path] = binary
     return contents
+
+
+@contextmanager
+def _compilers() -> Iterator[ThreadPoolExecutor]:
+    """Threads to run compilers in, of which a failed build starts no more."""
+    pool = ThreadPoolExecutor(cpu_count())
+    try:
+        yield pool
+    except KeyboardInterrupt:  # which reaches neither the threads nor their programs
+        processes.stop()
+        raise
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def _drop_bytecode(path: Path) -> None:

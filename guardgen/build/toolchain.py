@@ -109,7 +109,7 @@ def recipe_for(sources: Sources) -> Recipe:
     shared = {
         name.replace(".cpp", ".o"): _compile(
             name,
-            includes | {name: sources.files[name]},
+            _reader_files(name, sources),
             Compiler.for_cpp(),
             [python, library],
             [*_CPP, *cpp_flags],
@@ -129,6 +129,12 @@ def torch_recipe(name: str, source: str) -> Recipe:
     module = _compile(name, {name: source}, Compiler.for_cpp(), headers, [*_CPP, *flags])
     link = [*_LINK, *flags, "module.o", *words_of("LDFLAGS"), *torch.link_flags, "-ltorch_cpu"]
     return Recipe(module, {}, Step(f"link {name}", module.compiler, link), torch.run_path_flags)
+
+
+def _reader_files(name: str, sources: Sources) -> dict[str, str]:
+    """Without other libraries' headers, so that specs share a reader whatever else they check."""
+    own = (name, name.replace(".cpp", ".h"), "guardgen.h")
+    return {file: text for file, text in sources.files.items() if file in own}
 
 
 def _compile(

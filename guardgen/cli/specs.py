@@ -13,7 +13,8 @@ from guardgen.spec.load import load
 
 def generate_all(given: Sequence[Path], backend: str) -> list[Sources] | None:
     """The module of each spec, or None after reporting what is wrong with any of them."""
-    paths = list({path.resolve(): path for path in _spec_files(given)}.values())
+    # A link to a spec has a name of its own, and so a module of its own.
+    paths = list({path.parent.resolve() / path.name: path for path in _spec_files(given)}.values())
     modules = []
     for number, path in enumerate(paths):
         try:

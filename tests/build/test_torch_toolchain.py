@@ -22,7 +22,7 @@ def test_torch_reader_is_compiled_once_and_may_call_c10(c_sources, cache):
         sources = c_sources(
             f"torch_answer() + {extra}",
             prelude="long torch_answer(void);",
-            shared={"guardgen_torch.cpp": TORCH_READER},
+            shared={"guardgen_torch.cpp": TORCH_READER, "guardgen_numpy.h": f"// {extra}"},
             libraries=["torch"],
         )
         assert load_extension(sources).answer == 300 + len(torch.__version__) + extra

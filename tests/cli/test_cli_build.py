@@ -1,6 +1,7 @@
 import os
 import shlex
 import subprocess
+import sys
 from pathlib import Path
 
 import black
@@ -219,3 +220,25 @@ def test_an_unreachable_entry_is_a_plain_warning(cli):
     (line,) = err.splitlines()
     assert line.startswith("warning: ")
     assert "never" in line
+
+
+def test_a_link_to_a_spec_is_a_module_of_its_own(cli, write_spec):
+    write_spec("specs/rows.yaml")
+    Path("specs/lines.yaml").symlink_to("rows.yaml")
+    assert cli("build specs specs/../specs/rows.yaml").status == 0
+    assert sorted(os.listdir("generated")) == ["lines.py", "rows.py"]
+
+
+def test_an_interrupt_ends_the_compilers(write_spec, monkeypatch):
+    """This compiler interrupts the build, and then waits for ever."""
+    Path("cc").write_text("#!/bin/sh\nkill -s INT $PPID\nexec tail -f /dev/null\n")
+    Path("cc").chmod(0o755)
+    monkeypatch.setenv("CC", os.path.abspath("cc"))
+    write_spec()
+    script = (
+        "import signal; from guardgen.cli import main\n"
+        "signal.signal(signal.SIGINT, signal.default_int_handler)  # as on a terminal\n"
+        "raise SystemExit(main(['build', 'rows.yaml', '--backend', 'c']))"
+    )
+    assert subprocess.run([sys.executable, "-c", script], timeout=60).returncode == 130
+    assert not Path("generated").exists()
