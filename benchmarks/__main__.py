@@ -5,7 +5,7 @@ from benchmarks.timing import duration
 
 GROUPS = (
     *("tensors", "launcher", "models", "python", "checks", "python_checks"),
-    *("specialize", "torch_host", "torch_host", "building", "command_line"),
+    *("specialize", "torch_host", "building", "command_line"),
 )
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks")

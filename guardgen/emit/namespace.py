@@ -42,6 +42,7 @@ class Namespace:
         self._names = Names(lambda name: f"_{name}" in self.fixed)
         self.modules: dict[str, str] = {}
         self.constants: dict[str, str] = {}  # by their definitions
+        self.derived: dict[str, str] = {}  # likewise, for those that need a helper or an operand
         self.operands: dict[Operand, str] = {}
         self.globals_read: dict[str, None] = {}
         self._helpers: dict[str, str] = {}
@@ -69,6 +70,12 @@ class Namespace:
 
     def constant(self, hint: str, definition: str) -> str:
         return self._named(self.constants, definition, hint)
+
+    def derive(self, hint: str, definition: str) -> str:
+        return self._named(self.derived, definition, hint)
+
+    def frozen_list(self, items: tuple[Any, ...]) -> str:
+        return f"{self.helper('freeze')}([{', '.join(map(self.literal, items))}])"
 
     def operand(self, operand: Operand) -> str:
         return self._named(self.operands, operand, operand.expression.text)

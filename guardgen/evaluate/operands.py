@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from types import ModuleType
 from typing import Any
 
-from guardgen.runtime.equality import copy_of, freeze
 from guardgen.runtime.identity import alive, hold
+from guardgen.runtime.snapshots import copy_of, freeze
 from guardgen.spec.checks import Operand, Use
 from guardgen.spec.expression import NOT_LITERAL, literal_of
 from guardgen.spec.model import Import, Spec

@@ -13,8 +13,9 @@ from typing import Any
 from guardgen.evaluate.display import type_name
 from guardgen.evaluate.operands import Prepared
 from guardgen.names import identifier
-from guardgen.runtime.equality import copy_of, equal, freeze
+from guardgen.runtime.equality import equal
 from guardgen.runtime.identity import hold, is_dead
+from guardgen.runtime.snapshots import copy_of, freeze
 from guardgen.spec.checks import Use
 
 RESERVED = ("bind", "dispatch", "ENTRIES")

@@ -10,22 +10,26 @@ from guardgen.plan.terms import Term
 from guardgen.spec.checks import Operand
 
 _SCALARS = (type(None), bool, int, float, str, bytes)
-_MOST_ITEMS = 8  # a longer tuple or list is compared by a loop
+_MOST_ITEMS = 12  # at any depth; a larger literal is compared by a loop
+_MOST_TUPLES_IN_TURN = 4
 
 
 def require_equal(path: Path, value: Term, operands: Sequence[Operand]) -> None:
     """Require the value to be strictly equal to one of the operands."""
-    if len(operands) == 1 and _is_short(literal := operands[0].expression.literal):
+    if len(operands) == 1 and _size(literal := operands[0].expression.literal) <= _MOST_ITEMS:
         return _require_literal(path, value, literal)
-    by_type: dict[type, list[Any]] = {}
-    others = []
+    groups: dict[object, list[Operand]] = {}
     for operand in operands:
-        literal = operand.expression.literal
-        if type(literal) in _SCALARS:
-            by_type.setdefault(type(literal), []).append(literal)
+        groups.setdefault(_types_of(operand.expression.literal), []).append(operand)
+    scalars, others = [], []
+    for types, group in groups.items():
+        literals = [operand.expression.literal for operand in group]
+        if types in _SCALARS:
+            scalars.append(one_of(value, literals))
+        elif types and len(group) > _MOST_TUPLES_IN_TURN:
+            others.append(_one_of_tuples(value, literals))
         else:
-            others.append(ops.EQUAL(value, ops.OPERAND(data=operand)))
-    scalars = [one_of(value, literals) for literals in by_type.values()]
+            others += [ops.EQUAL(value, ops.OPERAND(data=operand)) for operand in group]
     path.require(ops.any_of(scalars + others))
 
 
@@ -49,16 +53,46 @@ def _is_key(literal: Any) -> bool:
     return type(literal) is not int or ops.fits(literal)
 
 
-def _is_short(literal: Any) -> bool:
+def _types_of(literal: Any) -> type | tuple[type, ...] | None:
+    """What literals share if a set can tell them apart: a scalar's type, or those in a tuple."""
+    if type(literal) is tuple and len(literal) <= _MOST_ITEMS:
+        are_keys = all(type(item) in _SCALARS and _is_key(item) for item in literal)
+        return tuple(map(type, literal)) if are_keys else None
+    return type(literal) if type(literal) in _SCALARS else None
+
+
+def _one_of_tuples(value: Term, literals: Sequence[tuple[Any, ...]]) -> Term:
+    """Once every type is known to be the same, `in` is strict and runs no user code."""
+    items = [
+        ops.is_type(ops.ITEM(value, ops.literal(place)), type(item).__name__)
+        for place, item in enumerate(literals[0])
+    ]
+    is_alike = [ops.is_type(value, "tuple"), ops.among(ops.LEN(value), [len(items)]), *items]
+    return ops.ALL(*is_alike, ops.IN(value, ops.boxed(frozenset(literals))))
+
+
+def _size(literal: Any) -> float:
+    """How many items there are at any depth. It is infinite if they cannot be read one by one."""
+    if type(literal) is dict and all(type(key) is str for key in literal):
+        literal = [*literal.values()]
     if type(literal) in (tuple, list):
-        return len(literal) <= _MOST_ITEMS and all(type(item) in _SCALARS for item in literal)
-    return type(literal) in _SCALARS
+        return len(literal) + sum(map(_size, literal))
+    return 0 if type(literal) in _SCALARS else math.inf
 
 
 def _require_literal(path: Path, value: Term, literal: Any) -> None:
     if type(literal) in _SCALARS:
         return path.require(one_of(value, [literal]))
     path.require(ops.is_type(value, type(literal).__name__))
-    path.require(ops.among(ops.LEN(value), [len(literal)]))
-    for place, item in enumerate(literal):
-        _require_literal(path, path.read(ops.ITEM(value, ops.literal(place))), item)
+    is_keyed = type(literal) is dict and len(literal) > 0
+    if is_keyed:
+        path.require(ops.HAS_KEYS(value, ops.FROZEN(data=tuple(literal))))
+    else:
+        path.require(ops.among(ops.LEN(value), [len(literal)]))
+    keys = [*literal] if is_keyed else range(len(literal))
+    items = {key: ops.ITEM(value, ops.literal(key)) for key in keys}
+    if is_keyed:  # these reads cannot move, so they come before the tests that entries differ in
+        for item in items.values():
+            path.read(item)
+    for key, item in items.items():
+        _require_literal(path, path.read(item), literal[key])

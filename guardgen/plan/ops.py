@@ -13,12 +13,17 @@ def _python(name: str, kind: Kind, *, once: bool = False, named: bool = False) -
     return Op(name, kind, raises=True, runs_python=True, once=once, named=named)
 
 
+def _field(name: str, kind: Kind, *, rereads: bool = False) -> Op:
+    return Op(name, kind, rereads=rereads, is_array_field=True)
+
+
 # Leaves. The comment after an operation gives its data.
 PARAMETER = Op("parameter", _OBJECT)  # the name
 GLOBAL = Op("global_name", _OBJECT)  # the name of an import or an extern
 BUILTIN = Op("builtin", _OBJECT, raises=True)  # the name
 OPERAND = Op("operand", _OBJECT)  # the Operand
 LITERAL = Op("literal", _OBJECT)  # the value
+FROZEN = Op("frozen", _OBJECT)  # the items of a list, which is frozen as an operand would be
 INTEGER = Op("integer", _INT)  # the value
 MEMBER = Op("member", _OBJECT)  # the Member
 
@@ -71,22 +76,22 @@ PRESENT = Op("present", _OBJECT, raises=True)  # a LOOKUP's result, unless absen
 # Arrays. The data is the library, unless it is given.
 IS_ARRAY = Op("is_array", _BOOL)  # of any subclass
 PLAIN = Op("plain", _OBJECT, raises=True, named=True)  # without a subclass's overrides
-DENSE = Op("dense", _BOOL)  # whether a meta tensor is wanted
-CONJUGATED = Op("conjugated", _BOOL)
-STRIDED = Op("strided", _BOOL)  # neither sparse nor distributed
-ALLOCATED = Op("allocated", _BOOL)
-DTYPE = Op("dtype", _OBJECT, rereads=True)  # a subject
-DEVICE = Op("device", _OBJECT)  # a subject: the kind of device
-DEVICE_INDEX = Op("device_index", _INT)
-RANK = Op("rank", _INT)
-SIZE = Op("size", _INT)  # the Axis
-STRIDE = Op("stride", _INT)  # the Axis. NumPy's are in bytes, a tensor's in elements.
-ITEMSIZE = Op("itemsize", _INT)
-ADDRESS = Op("address", _INT)
-CONTIGUOUS = Op("contiguous", _BOOL)
-WRITEABLE = Op("writeable", _BOOL)
-REQUIRES_GRAD = Op("requires_grad", _BOOL)
-DISPATCH_KEYS = Op("dispatch_keys", _INT)
+DENSE = _field("dense", _BOOL)  # whether a meta tensor is wanted
+CONJUGATED = _field("conjugated", _BOOL)
+STRIDED = _field("strided", _BOOL)  # neither sparse nor distributed
+ALLOCATED = _field("allocated", _BOOL)
+DTYPE = _field("dtype", _OBJECT, rereads=True)  # a subject
+DEVICE = _field("device", _OBJECT)  # a subject: the kind of device
+DEVICE_INDEX = _field("device_index", _INT)
+RANK = _field("rank", _INT)
+SIZE = _field("size", _INT)  # the Axis
+STRIDE = _field("stride", _INT)  # the Axis. NumPy's are in bytes, a tensor's in elements.
+ITEMSIZE = _field("itemsize", _INT)
+ADDRESS = _field("address", _INT)
+CONTIGUOUS = _field("contiguous", _BOOL)
+WRITEABLE = _field("writeable", _BOOL)
+REQUIRES_GRAD = _field("requires_grad", _BOOL)
+DISPATCH_KEYS = _field("dispatch_keys", _INT)
 STORED = Op("stored", _OBJECT, raises=True, named=True)  # the Member that is its getter or method
 ASK = _python("ask", _OBJECT, named=True)  # the name of the run-time helper that answers
 
@@ -98,18 +103,16 @@ SUBTREE = _python("subtree", _BOOL)  # the Routine
 
 ALWAYS, NEVER = lasting(ALL()), lasting(ANY())
 ORDERINGS = frozenset({"==", "!=", "<", "<=", ">", ">="})
-_OF_ARRAYS = frozenset(
-    {IS_ARRAY, PLAIN, CONJUGATED, DTYPE, DEVICE, DEVICE_INDEX, RANK, ITEMSIZE, ADDRESS}
-    | {CONTIGUOUS, WRITEABLE, REQUIRES_GRAD, DISPATCH_KEYS, STRIDED, ALLOCATED}
-)
 
 
 def library_of(term: Term) -> str | None:
     """The library whose array the term reads, if it reads one."""
     if term.op is DENSE:
         return "torch"
-    library = term.data.library if term.op in (SIZE, STRIDE) else term.data
-    return library if term.op in _OF_ARRAYS or term.op in (SIZE, STRIDE) else None
+    if not term.op.is_array_field and term.op not in (IS_ARRAY, PLAIN):
+        return None
+    library: str = term.data.library if term.op in (SIZE, STRIDE) else term.data
+    return library
 
 
 def fits(value: int) -> bool:

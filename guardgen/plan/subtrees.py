@@ -17,7 +17,7 @@ from guardgen.plan import ops
 from guardgen.plan.graph import ITEM, Branch, Plan, Routine, Step
 from guardgen.plan.terms import Term
 
-_CONSTANTS = (ops.OPERAND, ops.LITERAL, ops.INTEGER)
+_CONSTANTS = (ops.OPERAND, ops.FROZEN, ops.LITERAL, ops.INTEGER)
 _FIELDS = {ops.CLASS_OF: "__class__", ops.OWN_DICT: "__dict__"}
 _READS_IN_A_LOOP = 8  # what an `each` that reads from its items counts as
 _MOST_STEPS = 200
@@ -31,11 +31,8 @@ _NOTED = frozenset(
     | {ops.IDENTICAL, ops.DISTINCT, ops.IS_HELD, ops.TYPE_IS_HELD, ops.IS_INSTANCE}
     | {ops.IS_ITERATOR, ops.TRUTH, *_FIELDS}
 )
-_NOTED_OF_ARRAYS = frozenset(
-    {ops.IS_ARRAY, ops.PLAIN, ops.DENSE, ops.CONJUGATED, ops.DTYPE, ops.DEVICE, ops.DEVICE_INDEX}
-    | {ops.RANK, ops.SIZE, ops.STRIDE, ops.CONTIGUOUS, ops.WRITEABLE, ops.REQUIRES_GRAD}
-    | {ops.DISPATCH_KEYS, ops.STRIDED, ops.ALLOCATED}
-)
+_NOTED_LIBRARIES = ("numpy", "torch", "paddle")
+_UNNOTED_FIELDS = (ops.ADDRESS, ops.ITEMSIZE)
 
 
 class Policy(NamedTuple):
@@ -239,7 +236,7 @@ def _has_other_root(test: Term) -> bool:
 
 def _is_noted(term: Term) -> bool:
     return term.op in _NOTED or (
-        term.op in _NOTED_OF_ARRAYS and ops.library_of(term) in ("numpy", "torch", "paddle")
+        ops.library_of(term) in _NOTED_LIBRARIES and term.op not in _UNNOTED_FIELDS
     )
 
 

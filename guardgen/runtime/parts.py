@@ -52,7 +52,7 @@ def builtin_splitter(value: Any) -> Any:
 
 
 def shortcut(value: Any, parts: Any) -> Any:
-    """What lets C compare a composite without calling Python.
+    """What lets a composite be compared without being split, and by C without calling Python.
 
     True: its parts are what it stores. A tuple: they are these attributes. A frozenset: it has just
     these members. Bytes: it is a NumPy number with these bits. None: there is no shortcut.

@@ -11,8 +11,11 @@ def dispatcher(guard: Any, table: tuple[Any, ...]) -> Any:
     """Check the arguments, and pass them on to their entry's target."""
 
     def call(*args: Any, **kwargs: Any) -> Any:
-        entry = guard(*args, **kwargs)
-        return table[-1 if entry is None else entry](*args, **kwargs)
+        if kwargs:  # passing none would still copy the dict twice
+            entry = guard(*args, **kwargs)
+            return table[-1 if entry is None else entry](*args, **kwargs)
+        entry = guard(*args)
+        return table[-1 if entry is None else entry](*args)
 
     return call
 

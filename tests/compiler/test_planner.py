@@ -41,6 +41,12 @@ def test_entries_that_differ_in_constants_become_one_table():
     assert [case.branch.steps for case in switch.cases] == [()] * 64
 
 
+def test_entries_that_differ_deep_in_a_literal_become_one_table():
+    root = root_of(*({"x": {"equals": {"size": [n, 3], "mode": f"m{n % 2}"}}} for n in range(8)))
+    (switch,) = switches(root)
+    assert [case.branch.steps for case in switch.cases] == [()] * 8
+
+
 def test_a_wildcard_splits_the_table_so_that_it_keeps_its_turn():
     keyed = [{"x": {"equals": n}} for n in range(10)]
     root = root_of(*keyed[:5], {"y": {"is": None}}, *keyed[5:])

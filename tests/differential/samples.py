@@ -2,6 +2,7 @@
 
 import collections
 import copy
+import enum
 import itertools
 import types
 
@@ -92,19 +93,26 @@ def small(value):
 
 
 MARKER = Marker()
+KINDS = {f"Kind{n}": type(f"Kind{n}", (Marker,), {}) for n in range(14)}
+Color, Step = (enum.Enum(name, [f"M{n}" for n in range(14)]) for name in ("Color", "Step"))
+Word = enum.Enum("Word", {f"M{n}": f"m{n}" for n in range(14)}, type=str)
+PAIRS = [(n % 4, word) for n, word in enumerate(WORDS)]
+FAMILIES += [[*Color], [*Step], [*Word]]
 EXTERNS = {"Spy": Spy, "Loud": Loud, "Marker": Marker, "marker": MARKER, "small": small}
-EXTERNS |= {"Record": Record}
+EXTERNS |= {"Record": Record, "Color": Color, "Step": Step, "Word": Word, **KINDS}
 
 
 def atom(rng):
-    return rng.choice(rng.choice(FAMILIES))
+    return rng.choice(rng.choice(FAMILIES[:5]))
 
 
 def array(rng, shape=None):
     shape = shape or [rng.randrange(4) for _ in range(rng.randrange(4))]
     dtype = rng.choice(DTYPES)
     layouts = [np.zeros(shape, dtype), np.zeros(shape, dtype, order="F")]
-    return rng.choice([*layouts, np.zeros([*shape, 2], dtype)[..., 1]])
+    chosen = rng.choice([*layouts, np.zeros([*shape, 2], dtype)[..., 1]])
+    chosen.flags.writeable = rng.random() < 0.8
+    return chosen
 
 
 def value(rng, depth=2):
@@ -116,6 +124,7 @@ def value(rng, depth=2):
 
     leaves = [lambda: atom(rng)] * 6
     leaves += [lambda: array(rng), lambda: array(rng), lambda: Loud(rng.randrange(3))]
+    leaves += [lambda: rng.choice(PAIRS)]
     leaves += [lambda: MARKER, lambda: {rng.choice(INTS) for _ in range(rng.randrange(3))}]
     branches = [items, lambda: tuple(items()), fields, lambda: types.SimpleNamespace(**fields())]
     branches += [lambda: Spy(fields())] * 3 + [lambda: collections.defaultdict(int, fields())]
@@ -134,7 +143,13 @@ def series(rng):
     """Like values, mostly all different, for entries that a table can tell apart."""
     by_shape = [np.zeros((rows, 2), "float32") for rows in range(8)]
     by_dtype = [np.zeros(2, dtype) for dtype in DTYPES[:-1]]
-    values = rng.choice([INTS[:8], INTS, WORDS, WORDS[:2], by_shape, by_dtype])
+    by_parts = [
+        [(pair, [None]) for pair in PAIRS],
+        [dict(zip("ab", p, strict=True)) for p in PAIRS],
+    ]
+    by_object = [[*Color], [*Step], [*Word], [kind() for kind in KINDS.values()]]
+    by_constant = [INTS[:8], INTS, WORDS, WORDS[:2], by_shape, by_dtype]
+    values = rng.choice(by_constant * 2 + by_parts + by_object)
     return itertools.cycle(rng.sample(values, len(values)))
 
 

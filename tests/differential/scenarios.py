@@ -1,6 +1,7 @@
 """Random frames. Each is written to describe sample arguments, so that hits are common."""
 
 import copy
+import enum
 import json
 import random
 import warnings
@@ -16,6 +17,7 @@ HEADER = ["imports: [collections, types, numpy as np]", f"externs: {[*samples.EX
 SYMBOLS = ["_n", "_m", "_k"]
 OPERATORS = ["+", "-", "*", "//", "%", "&", "|"]
 COMPARISONS = ["<", "<=", "==", "!=", ">", ">="]
+FIELDS = ["dtype", "shape", "strides", "contiguous", "writeable", "aligned"]
 PREFIXES = {"ndarray": "np.", "SimpleNamespace": "types.", "defaultdict": "collections."}
 
 
@@ -66,7 +68,9 @@ class Scenario:
             for place, series in columns.items():
                 store, key = places[place]
                 regular = rng.random() >= irregular
-                store[key] = copy.copy(next(series)) if regular else samples.near(rng, store[key])
+                store[key] = (
+                    copy.deepcopy(next(series)) if regular else samples.near(rng, store[key])
+                )
                 changed.append((store, key))
             if rng.random() < irregular:
                 samples.mutate(rng, variant)
@@ -97,6 +101,11 @@ def pin_of(value):
     if type(value) is np.ndarray:
         fields = {"dtype": value.dtype.name, "shape": json.dumps(value.shape)}
         return mapping({"numpy": mapping(fields)})
+    if isinstance(value, enum.Enum):
+        member = f"{type(value).__name__}.{value.name}"
+        return mapping(
+            {"is": member} if type(value) is samples.Step else {"equals": f"!py {member}"}
+        )
     data = data_of(value)
     return mapping({"equals": data} if data else {"type": json.dumps(type_of(value))})
 
@@ -190,7 +199,9 @@ class Writer:
         if value is None or kind in (bool, samples.Marker):
             choices += [("is", lambda: "marker" if kind is samples.Marker else str(value))] * 2
         if data := data_of(value):
-            others = [data_of(samples.atom(rng)) for _ in range(rng.randrange(6))]
+            many = {tuple: samples.PAIRS[1:], int: range(2, 40), float: np.arange(1, 40.0).tolist()}
+            others = [samples.atom(rng) for _ in range(rng.randrange(6))]
+            others = [*map(data_of, [*others, *many.get(kind, [])[: rng.choice([0, 40])]])]
             choices += [("equals", lambda: data)] * 3
             choices += [("in", lambda: listing(dict.fromkeys([*others, data])))]
         if kind is not np.ndarray:
@@ -226,7 +237,7 @@ class Writer:
         values = self.rng.sample([value, samples.value(self.rng, 1), samples.atom(self.rng)], 3)
         return listing(self.checks(each, False, depth) for each in values)
 
-    def fields(self, array, binds, names=("dtype", "shape", "strides", "contiguous", "aligned")):
+    def fields(self, array, binds, names=FIELDS):
         rng = self.rng
         writers = {
             "dtype": lambda: listing(
@@ -235,6 +246,7 @@ class Writer:
             "shape": lambda: self.sizes(array.shape, binds),
             "strides": lambda: self.sizes([n // array.itemsize for n in array.strides], binds),
             "contiguous": lambda: json.dumps(array.flags.c_contiguous),
+            "writeable": lambda: json.dumps(array.flags.writeable),
             "aligned": lambda: rng.choice(["2", "16"]),
         }
         chosen = rng.sample(names, rng.randint(1, min(3, len(names))))

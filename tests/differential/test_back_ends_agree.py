@@ -5,6 +5,7 @@ GUARDGEN_EXAMPLES sets the number of specs. Each has several frames, and costs o
 
 import collections
 import os
+import re
 import sys
 import warnings
 
@@ -96,6 +97,14 @@ def test_scenarios_reach_later_entries_misses_and_switches():
     with pytest.warns(guardgen.UnreachableEntryWarning):
         sources = sources_of(guardgen.loads(text))
     assert sources.files["guards.c"].count("switch (") >= 3
+
+
+@pytest.mark.filterwarnings("ignore::guardgen.UnreachableEntryWarning")
+def test_scenarios_reach_searches_and_sets():
+    text, _ = write_spec([Scenario(number, 14, 1, 2) for number in (39, 51, 65)])
+    sources = ways.generate(guardgen.loads(text), module="m", backend="python", origin="m")
+    assert all(words in sources.files["m.py"] for words in ("_held_places(", "_frozen_finder("))
+    assert re.search(r"in \{\(\d, ", sources.files["m.py"])
 
 
 def test_scenarios_with_a_model_hit_miss_and_reach_witnesses():

@@ -13,6 +13,7 @@ from guardgen.build.cache import load_extension
 
 PROBE = r"""
 #if GG_KNOWN_LAYOUT
+#pragma GCC diagnostic ignored "-Wunused-parameter"
 #include "internal/pycore_object.h"
 #include "internal/pycore_dict.h"
 

@@ -29,6 +29,9 @@ class Constants:
         name = self._namespace.operand(operand)
         return self.add(operand.use.name.lower(), name, name)
 
+    def frozen(self, items: tuple[Any, ...]) -> str:
+        return self.add("value", self._namespace.frozen_list(items), f"frozen {items}")
+
     def default(self, expression: Expression) -> str:
         return self.add("value", self._namespace.default(expression), f"default {expression}")
 

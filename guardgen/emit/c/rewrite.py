@@ -6,9 +6,9 @@ from guardgen.plan.graph import Case, Switch
 from guardgen.plan.terms import Kind, Op, Term
 
 TENSOR = Op("tensor", Kind.TENSOR, named=True)  # the library
-IN_SET = Op("in_set", Kind.BOOL)  # a str or bytes, and a literal set of them
+IN_SET = Op("in_set", Kind.BOOL)  # a scalar, and a literal set of its type
 
-_MOST_TEXTS_IN_TURN = 4
+_MOST_TEXTS_IN_TURN, _MOST_NUMBERS_IN_TURN = 4, 32
 _SHARED_TRAITS = (ops.DTYPE, ops.DEVICE, ops.DEVICE_INDEX, ops.REQUIRES_GRAD)
 _TRAITS: dict[str | None, tuple[Op, ...]] = {
     "torch": (*_SHARED_TRAITS, ops.DENSE, ops.CONJUGATED, ops.CONTIGUOUS),
@@ -28,7 +28,8 @@ class CRewriter(Rewriter):
         if term.op in _TRAITS.get(library := ops.library_of(term), ()):
             return term.with_args([TENSOR(*term.args, data=library)])
         if term.op is ops.AMONG and (subject := term.args[0]).kind is not Kind.BOOL:
-            if is_text(subject) and len(term.data) > _MOST_TEXTS_IN_TURN:
+            most = _MOST_TEXTS_IN_TURN if is_text(subject) else _MOST_NUMBERS_IN_TURN
+            if subject.op is ops.EXACT and len(term.data) > most:
                 return IN_SET(*subject.args, ops.boxed(frozenset(term.data)))
             return ops.any_of(ops.among(subject, [constant]) for constant in term.data)
         return super().rule(term)

@@ -6,6 +6,7 @@ import keyword
 from guardgen.emit.functions import Functions
 from guardgen.emit.namespace import Namespace
 from guardgen.emit.python.rewrite import PythonRewriter
+from guardgen.emit.python.search import with_searches
 from guardgen.emit.python.speller import PythonSpeller
 from guardgen.emit.python.structure import structure
 from guardgen.emit.templates import template
@@ -18,7 +19,7 @@ from guardgen.plan.subtrees import Policy
 # Not `dir(builtins)`, which would make the output depend on the interpreter.
 _RESERVED = frozenset(
     {*keyword.kwlist, "items", "Exception", "getattr", "id", "isinstance", "issubclass"}
-    | {"len", "repr", "type"}
+    | {"hasattr", "len", "repr", "type"}
     | BUILTIN_TYPES
 )
 
@@ -45,7 +46,7 @@ class _PythonFunctions(Functions):
         return name if role is ir.Role.FRAME else names.fresh(name)
 
     def adapt(self, plan: Plan) -> Plan:
-        return PythonRewriter()(plan)
+        return PythonRewriter()(plan._replace(root=with_searches(plan.root)))
 
     def finish(self, function: ir.Function, names: Names) -> ir.Function:
         for switch in ir.walk(function.body):

@@ -15,13 +15,10 @@ from guardgen.plan import ops
 from guardgen.plan.terms import Kind, Op, Term
 
 ROW = Op("row", Kind.OBJECT, raises=True)  # the Table
+HAS_ATTR = Op("has_attr", Kind.BOOL, raises=True)  # the name
 
 _MOST_NESTED_TESTS = 4
 _MOST_BLOCKS, _MOST_INDENTS = 14, 70  # CPython stops at 20 and 100
-# These cannot raise in C, but are ordinary attribute reads in Python.
-_READS_ARRAY = {ops.DISPATCH_KEYS, ops.DTYPE, ops.DEVICE, ops.DEVICE_INDEX, ops.ADDRESS}
-_READS_ARRAY |= {ops.SIZE, ops.STRIDE, ops.ITEMSIZE}
-_READS_ARRAY |= {ops.CONTIGUOUS, ops.WRITEABLE, ops.REQUIRES_GRAD}
 
 
 @dataclass(eq=False)
@@ -215,14 +212,25 @@ def _can_raise(statement: ir.Statement) -> bool:
     if isinstance(statement, ir.If):  # it fills a slot
         return True
     terms = (term for top in statement.terms() for term in top.walk())
-    return any(term.op.raises or term.op in _READS_ARRAY for term in terms)
+    return any(term.op.raises or term.op.is_array_field for term in terms)  # a getter may raise
+
+
+def _asking(statement: ir.Statement) -> ir.Statement:
+    """Ask whether something is there, if that is all that matters. An exception is slow."""
+    if isinstance(statement, ir.Evaluate):
+        read = statement.term
+        if read.op is ops.ATTR:
+            return ir.Test(HAS_ATTR(*read.args, data=read.data))
+        if read.op is ops.ITEM and read.data == "dict" and not read.args[1].args:
+            return ir.Test(ops.IN(*reversed(read.args)))
+    return statement
 
 
 def _merged(body: list[ir.Statement], by_source: bool) -> list[ir.Statement]:
     """Join neighbouring tests. Python spells a source as the spec does, so it needs no comment."""
     out: list[ir.Statement] = []
     tests: list[Term] = []
-    for statement in body:
+    for statement in map(_asking, body):
         is_source = isinstance(statement, ir.Comment) and not statement.is_title
         if isinstance(statement, ir.Test):
             tests.append(statement.term)

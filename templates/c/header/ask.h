@@ -49,47 +49,6 @@ gg_ask_item(PyObject *container, PyObject *key)
                                       : PyObject_GetItem(container, key);
 }
 
-/* The list that this call keeps for a read and a number, borrowed. It starts with the owner and the
-   key, so that no other object takes their addresses. An int is known by its value, since each
-   function boxes its own. */
-GG_COLD PyObject *
-gg_memory(gg_context *cx, binaryfunc read, PyObject *owner, PyObject *key, int64_t number)
-{
-    int64_t word = PyLong_CheckExact(key) ? gg_int_word(key) : GG_TOO_BIG;
-    int64_t parts[] = {number, (intptr_t)read, (intptr_t)owner,
-                       word == GG_TOO_BIG ? (intptr_t)key : 0, word};
-    if (!cx->remembered && !(cx->remembered = PyDict_New()))
-        return NULL;
-    PyObject *name = PyBytes_FromStringAndSize((const char *)parts, sizeof parts);
-    PyObject *empty = name ? gg_new_list(GG_OBJECTS(owner, key)) : NULL;
-    PyObject *memory = empty ? PyDict_SetDefault(cx->remembered, name, empty) : NULL;
-    Py_XDECREF(name);
-    Py_XDECREF(empty);
-    return memory;
-}
-
-/* Functions cannot share their variables, so they share the outcomes of reads, by owner and key. One
-   function's reads differ in their text, even if the owners are one object, so each takes the next
-   outcome that it has not taken yet, and reads anew when there is none. */
-GG_COLD PyObject *
-gg_read_once(gg_context *cx, binaryfunc read, PyObject *owner, PyObject *key)
-{
-    PyObject *outcomes = gg_memory(cx, read, owner, key, -1);
-    PyObject *taken = outcomes ? gg_memory(cx, read, owner, key, cx->run) : NULL;
-    if (!taken)
-        return NULL;
-    if (PyList_GET_SIZE(taken) == PyList_GET_SIZE(outcomes)) {
-        PyObject *result = read(owner, key);
-        bool is_kept = (result || gg_forgive() == GG_MISS)
-                       && PyList_Append(outcomes, result ? result : gg_failed) == 0;
-        Py_XDECREF(result);
-        if (!is_kept)
-            return NULL;
-    }
-    PyObject *outcome = PyList_GET_ITEM(outcomes, PyList_GET_SIZE(taken));
-    return PyList_Append(taken, Py_None) < 0 || outcome == gg_failed ? NULL : Py_NewRef(outcome);
-}
-
 GG_INLINE PyObject *
 gg_ask(gg_context *cx, binaryfunc read, PyObject *owner, PyObject *key)
 {

@@ -81,8 +81,8 @@ typedef struct {
 typedef struct {
     PyObject **k;
     gg_state *state;
-    struct gg_notes *notes; /* while a witness is being recorded */
-    PyObject *remembered;   /* the reads that ran Python, if the frame repeats reads */
+    struct gg_notes *notes;   /* while a witness is being recorded */
+    struct gg_memory *memory; /* the reads that ran Python, if the frame repeats reads */
     int subtree_reads;
     unsigned int run, runs; /* which run of a subtree function this is, or 0 in the frame */
     bool repeats_reads;
@@ -229,6 +229,21 @@ gg_hash(PyObject *key)
         return ((PyASCIIObject *)key)->hash;
 #endif
     return PyObject_Hash(key);
+}
+
+/* Two exact strs or two exact bytes. Comparing those cannot fail. */
+GG_INLINE bool
+gg_same_text(PyObject *a, PyObject *b)
+{
+    if (a == b)
+        return true;
+    if (PyUnicode_CheckExact(a) && PyUnicode_IS_COMPACT_ASCII(a) && PyUnicode_IS_COMPACT_ASCII(b)) {
+        Py_ssize_t length = PyUnicode_GET_LENGTH(a);
+        return length == PyUnicode_GET_LENGTH(b)
+               && !(PyUnicode_CHECK_INTERNED(a) && PyUnicode_CHECK_INTERNED(b))
+               && !memcmp((PyASCIIObject *)a + 1, (PyASCIIObject *)b + 1, length);
+    }
+    return PyObject_RichCompareBool(a, b, Py_EQ) == 1;
 }
 
 /* Whether an index is below `count`. A negative one is first counted from the end. */

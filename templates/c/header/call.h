@@ -30,10 +30,13 @@ gg_keyword_place(gg_state *state, const gg_signature *signature, PyObject *keywo
     for (int i = signature->positional_only; i < signature->count; i++)
         if (parameters[i].name != GG_NAMELESS && state->k[parameters[i].name] == keyword)
             return i;
-    for (int i = signature->positional_only; i < signature->count; i++)
-        if (parameters[i].name != GG_NAMELESS
-            && !PyUnicode_Compare(state->k[parameters[i].name], keyword))
+    bool is_exact = PyUnicode_CheckExact(keyword); /* and so cheap and safe to hash */
+    for (int i = signature->positional_only; i < signature->count; i++) {
+        PyObject *name = parameters[i].name == GG_NAMELESS ? NULL : state->k[parameters[i].name];
+        if (name && (!is_exact || gg_hash(name) == gg_hash(keyword))
+            && !PyUnicode_Compare(name, keyword))
             return i;
+    }
     return -1;
 }
 
@@ -127,8 +130,8 @@ gg_answer(gg_state *state, int entry, PyObject *const *args, Py_ssize_t count, P
         Py_INCREF(self); /* a functools.partial only lends it, and may be given another */   \
         if (is_bound || gg_bind(state, &signature, bound, collected, args, count, keywords)) \
             entry = check(&cx, is_bound ? args : bound);                                     \
-        if (signature.repeats_reads)                                                         \
-            Py_XDECREF(cx.remembered);                                                       \
+        if (signature.repeats_reads && cx.memory)                                            \
+            gg_forget(cx.memory);                                                            \
         Py_XDECREF(collected[0]);                                                            \
         Py_XDECREF(collected[1]);                                                            \
         PyObject *answer = gg_answer(state, entry, args, count, keywords);                   \

@@ -22,25 +22,11 @@ gg_truth(gg_context *cx, PyObject *value)
     return PyObject_IsTrue(value);
 }
 
-/* Two exact strs or two exact bytes. Comparing those cannot fail. */
+/* An exact str, bytes, int or float, in a set of those. */
 GG_INLINE bool
-gg_same_text(PyObject *a, PyObject *b)
+gg_in_set(PyObject *scalar, PyObject *set)
 {
-    if (a == b)
-        return true;
-    if (PyUnicode_CheckExact(a) && PyUnicode_IS_COMPACT_ASCII(a) && PyUnicode_IS_COMPACT_ASCII(b)) {
-        Py_ssize_t length = PyUnicode_GET_LENGTH(a);
-        return length == PyUnicode_GET_LENGTH(b)
-               && !(PyUnicode_CHECK_INTERNED(a) && PyUnicode_CHECK_INTERNED(b))
-               && !memcmp((PyASCIIObject *)a + 1, (PyASCIIObject *)b + 1, length);
-    }
-    return PyObject_RichCompareBool(a, b, Py_EQ) == 1;
-}
-
-GG_INLINE bool
-gg_in_set(PyObject *text, PyObject *set)
-{
-    return PySet_Contains(set, text) == 1;
+    return PySet_Contains(set, scalar) == 1;
 }
 
 GG_INLINE bool
@@ -55,22 +41,27 @@ gg_same_number(PyObject *a, PyObject *b)
 {
     if (PyFloat_CheckExact(a))
         return gg_same_double(PyFloat_AS_DOUBLE(a), PyFloat_AS_DOUBLE(b));
-    return PyObject_RichCompareBool(a, b, Py_EQ) == 1;
+    int64_t word = gg_int_word(a);
+    return word == gg_int_word(b)
+           && (word != GG_TOO_BIG || PyObject_RichCompareBool(a, b, Py_EQ) == 1);
 }
+
+/* The fields of a composite that guardgen's `freeze` has made a snapshot of. */
+enum { GG_FROZEN_TYPE, GG_FROZEN_PARTS, GG_FROZEN_COMPARER, GG_FROZEN_SHORTCUT };
 
 GG_INLINE int
-gg_ask_python(gg_context *cx, PyObject *helper, PyObject *value, PyObject *frozen)
+gg_compare_in_python(gg_context *cx, PyObject *value, PyObject *frozen)
 {
     gg_spoil(cx);
-    return gg_consume_truth(gg_call(helper, GG_OBJECTS(value, frozen), NULL));
+    PyObject *comparer = PyTuple_GET_ITEM(frozen, GG_FROZEN_COMPARER);
+    return gg_consume_truth(PyObject_CallOneArg(comparer, value));
 }
 
-static int gg_equal(gg_context *cx, PyObject *value, PyObject *frozen, PyObject *py_equal);
+static int gg_equal(gg_context *cx, PyObject *value, PyObject *frozen);
 
 /* Compare a container's items, a dict's keys, or both in turn, with a tuple of frozen parts. */
 GG_APART int
-gg_equal_parts(gg_context *cx, PyObject *container, bool keys, bool items, PyObject *parts,
-               PyObject *py_equal)
+gg_equal_parts(gg_context *cx, PyObject *container, bool keys, bool items, PyObject *parts)
 {
     Py_ssize_t count = PyTuple_GET_SIZE(parts), place = 0, done = 0;
     if (gg_stored_len(cx, container) * (keys + items) != count)
@@ -89,9 +80,9 @@ gg_equal_parts(gg_context *cx, PyObject *container, bool keys, bool items, PyObj
         if (!item)
             return 0;
         if (keys)
-            same = gg_equal(cx, key, PyTuple_GET_ITEM(parts, done++), py_equal);
+            same = gg_equal(cx, key, PyTuple_GET_ITEM(parts, done++));
         if (items && same == 1)
-            same = gg_equal(cx, item, PyTuple_GET_ITEM(parts, done++), py_equal);
+            same = gg_equal(cx, item, PyTuple_GET_ITEM(parts, done++));
         Py_XDECREF(key);
         Py_DECREF(item);
     }
@@ -116,11 +107,12 @@ gg_equal_members(gg_context *cx, PyObject *set, PyObject *members)
 
 /* A composite of the right type, by the shortcut that it was frozen with, or else in Python. */
 GG_APART int
-gg_equal_composite(gg_context *cx, PyObject *value, PyObject *frozen, PyObject *py_equal)
+gg_equal_composite(gg_context *cx, PyObject *value, PyObject *frozen)
 {
-    PyObject *parts = PyTuple_GET_ITEM(frozen, 1), *shortcut = PyTuple_GET_ITEM(frozen, 4);
+    PyObject *parts = PyTuple_GET_ITEM(frozen, GG_FROZEN_PARTS);
+    PyObject *shortcut = PyTuple_GET_ITEM(frozen, GG_FROZEN_SHORTCUT);
     if (shortcut == Py_True)
-        return gg_equal_parts(cx, value, PyDict_Check(value), true, parts, py_equal);
+        return gg_equal_parts(cx, value, PyDict_Check(value), true, parts);
     if (PyFrozenSet_CheckExact(shortcut))
         return gg_equal_members(cx, value, shortcut);
     if (PyBytes_CheckExact(shortcut)) { /* a NumPy number's bits follow its header */
@@ -129,33 +121,35 @@ gg_equal_composite(gg_context *cx, PyObject *value, PyObject *frozen, PyObject *
         return !memcmp(value + 1, PyBytes_AS_STRING(shortcut), PyBytes_GET_SIZE(shortcut));
     }
     if (shortcut == Py_None)
-        return gg_ask_python(cx, py_equal, value, frozen);
+        return gg_compare_in_python(cx, value, frozen);
     int same = 1;
     for (Py_ssize_t i = 0; same == 1 && i < PyTuple_GET_SIZE(parts); i++) {
         PyObject *field = gg_attr_or_absent(cx, value, PyTuple_GET_ITEM(shortcut, i));
         if (field == gg_absent) {
             Py_DECREF(field);
-            return gg_ask_python(cx, py_equal, value, frozen);
+            return gg_compare_in_python(cx, value, frozen);
         }
-        same = field ? gg_equal(cx, field, PyTuple_GET_ITEM(parts, i), py_equal) : -1;
+        same = field ? gg_equal(cx, field, PyTuple_GET_ITEM(parts, i)) : -1;
         Py_XDECREF(field);
     }
     return same;
 }
 
-/* `frozen` is what guardgen's `freeze` made: a leaf, or a tuple that starts with a type. */
+/* `frozen` is a leaf, or else a tuple of the fields above. */
 GG_UNUSED static int
-gg_equal(gg_context *cx, PyObject *value, PyObject *frozen, PyObject *py_equal)
+gg_equal(gg_context *cx, PyObject *value, PyObject *frozen)
 {
     if (value == frozen)
         return 1;
     if (PyTuple_CheckExact(frozen))
-        return (PyObject *)Py_TYPE(value) == PyTuple_GET_ITEM(frozen, 0)
-                   ? gg_equal_composite(cx, value, frozen, py_equal)
+        return (PyObject *)Py_TYPE(value) == PyTuple_GET_ITEM(frozen, GG_FROZEN_TYPE)
+                   ? gg_equal_composite(cx, value, frozen)
                    : 0;
     if (Py_TYPE(value) != Py_TYPE(frozen))
         return 0;
-    if (PyFloat_CheckExact(value))
+    if (Py_TYPE(value)->tp_richcompare == PyBaseObject_Type.tp_richcompare)
+        return 0;
+    if (PyLong_CheckExact(value) || PyFloat_CheckExact(value))
         return gg_same_number(value, frozen);
     if (PyComplex_CheckExact(value))
         return gg_same_double(PyComplex_RealAsDouble(value), PyComplex_RealAsDouble(frozen))
@@ -197,7 +191,7 @@ gg_links_match(gg_context *cx, PyObject *dict, PyObject *parts)
 #endif
 
 GG_APART int
-gg_has_ordered_keys(gg_context *cx, PyObject *dict, PyObject *parts, PyObject *py_equal)
+gg_has_ordered_keys(gg_context *cx, PyObject *dict, PyObject *parts)
 {
 #if GG_KNOWN_LAYOUT
     if (gg_links_match(GG_NOTING(cx), dict, parts))
@@ -209,15 +203,14 @@ gg_has_ordered_keys(gg_context *cx, PyObject *dict, PyObject *parts, PyObject *p
     int same = keys ? 1 : -1;
     for (; same == 1 && (key = PyIter_Next(keys)); Py_DECREF(key))
         same = done < PyTuple_GET_SIZE(parts)
-                   ? gg_equal(cx, key, PyTuple_GET_ITEM(parts, done++), py_equal)
+                   ? gg_equal(cx, key, PyTuple_GET_ITEM(parts, done++))
                    : 0;
     Py_XDECREF(keys);
     return same != 1 ? same : PyErr_Occurred() ? -1 : done == PyTuple_GET_SIZE(parts);
 }
 
 GG_INLINE int
-gg_has_keys(gg_context *cx, PyObject *value, PyObject *frozen, PyObject *py_equal,
-            PyObject *py_has_keys)
+gg_has_keys(gg_context *cx, PyObject *value, PyObject *frozen, PyObject *py_has_keys)
 {
 #if GG_KNOWN_LAYOUT
     value = gg_unproxied(GG_NOTING(cx), value);
@@ -225,11 +218,12 @@ gg_has_keys(gg_context *cx, PyObject *value, PyObject *frozen, PyObject *py_equa
     if (Py_IS_TYPE(value, &PyDictProxy_Type) && PyDict_CheckExact(*(PyObject **)(value + 1)))
         value = *(PyObject **)(value + 1); /* a proxy's one field, which never changes */
 #endif
-    PyObject *parts = PyTuple_GET_ITEM(frozen, 1);
+    PyObject *parts = PyTuple_GET_ITEM(frozen, GG_FROZEN_PARTS);
     bool is_in_order = PyDict_Check(value) && Py_TYPE(value)->tp_iter == PyDict_Type.tp_iter;
     if (is_in_order || (PyODict_CheckExact(value) && PyDict_GET_SIZE(value) < 2))
-        return gg_equal_parts(cx, value, true, false, parts, py_equal);
+        return gg_equal_parts(cx, value, true, false, parts);
     if (PyODict_CheckExact(value))
-        return gg_has_ordered_keys(cx, value, parts, py_equal);
-    return gg_ask_python(cx, py_has_keys, value, frozen);
+        return gg_has_ordered_keys(cx, value, parts);
+    gg_spoil(cx);
+    return gg_consume_truth(gg_call(py_has_keys, GG_OBJECTS(value, frozen), NULL));
 }

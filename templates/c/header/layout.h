@@ -68,7 +68,10 @@ GG_APART int
 gg_same_key(gg_context *cx, PyObject *theirs, PyObject *ours)
 {
     gg_noted(cx, theirs, false);
-    return Py_TYPE(theirs) == Py_TYPE(ours) ? PyObject_RichCompareBool(theirs, ours, Py_EQ) : -1;
+    if (Py_TYPE(theirs) != Py_TYPE(ours))
+        return -1;
+    return PyUnicode_CheckExact(ours) ? gg_same_text(theirs, ours)
+                                      : PyObject_RichCompareBool(theirs, ours, Py_EQ);
 }
 
 /* CPython's own search, for an exact str or int. */
