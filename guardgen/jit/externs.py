@@ -15,6 +15,7 @@ from guardgen.evaluate.operands import Prepared
 from guardgen.names import identifier
 from guardgen.runtime.equality import equal
 from guardgen.runtime.identity import hold, is_dead
+from guardgen.runtime.parts import is_unordered
 from guardgen.runtime.snapshots import copy_of, freeze
 from guardgen.spec.checks import Use
 
@@ -119,6 +120,6 @@ def _frozen_signature(frozen: Any) -> str:
             return hex(frozen)  # which has no limit on its digits
         by_name = callable(frozen) or isinstance(frozen, type(_same.__code__))
         return _signature(frozen) if by_name else repr(frozen)
-    kind, parts, _, places, _ = frozen
+    kind, parts = frozen[:2]
     texts = list(map(_frozen_signature, parts))
-    return f"{_signature(kind)}({', '.join(texts if places is None else sorted(texts))})"
+    return f"{_signature(kind)}({', '.join(sorted(texts) if is_unordered(kind) else texts)})"

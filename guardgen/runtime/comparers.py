@@ -6,6 +6,7 @@ import typing
 from typing import Any
 
 from guardgen.runtime.equality import equal
+from guardgen.runtime.parts import is_unordered
 
 
 def comparer(
@@ -17,7 +18,7 @@ def comparer(
         return by_fields(hint, frozen)
     if type(hint) is frozenset:
         return by_members(hint, None if kind is set or kind is frozenset else split)
-    if issubclass(kind, set | frozenset) and not hasattr(kind, "__dataclass_fields__"):
+    if is_unordered(kind):
         return in_any_order(frozen, [*map(hash, split(value))], split)
     if type(hint) is bytes and value != 0:
         return lambda other: bool(other == value)

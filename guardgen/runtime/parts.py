@@ -75,6 +75,10 @@ def shortcut(value: Any, parts: Any) -> Any:
     return None
 
 
+def is_unordered(kind: type) -> bool:
+    return issubclass(kind, set | frozenset) and not hasattr(kind, "__dataclass_fields__")
+
+
 def derives(kind: type, module: str, name: str) -> bool:
     """Whether the type derives from `module.name`. If the module is not loaded, it cannot."""
     return issubclass(kind, getattr(sys.modules.get(module), name, ()))

@@ -81,7 +81,12 @@ def test_a_condition_reads_as_python(show, condition):
     [
         ({".a": {}}, ["x.a can be read"]),
         ({"is": "G['a']", "is_not": None}, ["x is once(G['a'])", "x is not None"]),
-        ({"equals": {"a": 1}, "no_attr": "b"}, ["x strictly equals {'a': 1}", "x.b is absent"]),
+        ({"equals": [0] * 13}, [f"x strictly equals {[0] * 13}"]),
+        ({"no_attr": "b"}, ["x.b is absent"]),
+        (
+            {"equals": {"a": None}},
+            ["type(x) is dict", "x has exactly the keys ('a',)", "x['a'] is None"],
+        ),
         ({"lacks": "a"}, ["x is no iterator", "'a' not in x"]),
         (
             {"numpy": {"dtype": ["int8", "bool"], "contiguous": False}},
