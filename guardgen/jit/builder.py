@@ -149,9 +149,7 @@ class Builder:
 
     def guard_call(self) -> None:
         """Deduce guards for the arguments, the function, and all that they lead to."""
-        for trace in self.arguments.values():
-            trace.guard()
-        self.function().guard()
+        self.deduction.deduce(*self.arguments.values(), self.function())
         if self.options.also:
             self.options.also(self)
         for path in sorted(self.options.marked):

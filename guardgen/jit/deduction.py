@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -24,6 +24,8 @@ _DEEPEST = 90  # reads in one source; a spec allows 100
 _MOST_GUARDS = 50_000
 _FEW = 4
 
+_Job = Callable[[], object]
+
 
 class UnguardableError(TypeError):
     """A value on which compiled code could depend in a way that no guard can see."""
@@ -39,25 +41,31 @@ class Deduction:
         self._visited: dict[tuple[int, Policy], None] = {}
         self._mentioned: dict[str, None] = {}
         self._watchers: dict[Callable[[str], object], None] = {}
-        self._waiting: dict[tuple[str, Callable[[], object]], None] = {}
-        self._jobs: deque[Callable[[], object]] | None = None
+        self._signals: dict[str, None] = {}
+        self._waiting: dict[tuple[frozenset[str], _Job], None] = {}
+        self._jobs: deque[_Job] | None = None
+        self._guesses: deque[_Job] = deque()
+        self.is_guessing = False
         self.paths_met: set[str] = set()
 
-    def deduce(self, trace: Trace) -> None:
+    def deduce(self, *traces: Trace) -> None:
         if self._jobs is not None:
-            return self._apply_rule(trace)
-        self._jobs = deque([partial(self._apply_rule, trace)])
+            for trace in traces:
+                self._apply_rule(trace)
+            return
+        self._jobs = deque(partial(self._apply_rule, trace) for trace in traces)
         self._builder.checkpoint()
         try:
-            while self._jobs:
-                self._jobs.popleft()()
+            while queue := self._jobs or self._guesses:
+                self.is_guessing |= queue is self._guesses
+                queue.popleft()()
         except BaseException:
             self._builder.rollback()
             raise
         else:
             self._builder.commit()
         finally:
-            self._jobs = None
+            self._jobs, self._guesses, self.is_guessing = None, deque(), False
 
     def _apply_rule(self, trace: Trace) -> None:
         if trace.depth > _DEEPEST:
@@ -72,36 +80,47 @@ class Deduction:
     @contextmanager
     def aside(self) -> Iterator[None]:
         """A speculation that is always rolled back, and whose `later` jobs are never done."""
-        jobs, self._jobs = self._jobs, deque()
+        queues, self._jobs, self._guesses = (self._jobs, self._guesses), deque(), deque()
         self._builder.checkpoint()
         try:
             yield
         finally:
             self._builder.rollback()
-            self._jobs = jobs
+            self._jobs, self._guesses = queues
 
-    def later(self, job: Callable[[], object]) -> None:
+    def later(self, job: _Job) -> None:
         """Do this before the walk ends, but not on top of the present stack."""
         assert self._jobs is not None
         self._jobs.append(job)
 
+    def guess(self, job: _Job) -> None:
+        """Guard what code only might read, after all else. Hidden state is then no error."""
+        self._guesses.append(job)
+
     def mention(self, names: Iterable[str]) -> None:
         """Note names that followed code may look up on any module or class. `*` is any text."""
-        for name in names:
-            if name not in self._mentioned:
-                self._mentioned[name] = None
-                for watcher in self._watchers:
-                    self.later(partial(watcher, name))
-                for awaited, job in self._waiting:
-                    if awaited == name:
-                        self.later(job)
+        new = dict.fromkeys(name for name in names if name not in self._mentioned)
+        self._mentioned |= new
+        for name in new:
+            for watcher in self._watchers:
+                self.later(partial(watcher, name))
+        self.signal(new)
 
-    def when(self, name: str, job: Callable[[], object]) -> None:
-        """Do this if the name is mentioned, before now or after."""
-        if name in self._mentioned:
-            self.later(job)
+    def signal(self, facts: Iterable[str]) -> None:
+        """Note what followed code does, for `when` alone."""
+        if new := dict.fromkeys(fact for fact in facts if fact not in self._signals):
+            self._signals |= new
+            for awaited, job in self._waiting:
+                if not awaited.isdisjoint(new):
+                    self.later(job)
+
+    def when(self, names: str | Collection[str], job: _Job) -> None:
+        """Do this if one of the names is mentioned or signalled, before now or after."""
+        awaited = frozenset([names] if isinstance(names, str) else names)
+        if self._signals.keys().isdisjoint(awaited):
+            self._waiting[awaited, job] = None
         else:
-            self._waiting[name, job] = None
+            self.later(job)
 
     def watch(self, watcher: Callable[[str], object]) -> None:
         """Have the watcher called with each name that is mentioned, before now or after."""
@@ -174,5 +193,5 @@ class Deduction:
                 table.popitem()
 
     def _tables(self) -> tuple[dict[Any, Any], ...]:
-        names = self._mentioned, self._watchers, self._waiting
+        names = self._mentioned, self._signals, self._watchers, self._waiting
         return self._first, self._pinned, self._visited, *names

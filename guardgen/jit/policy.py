@@ -26,6 +26,9 @@ class Policy:
 ENVIRONMENT = Policy(arrays=True)
 """For globals, cells and classes. They are not passed to compiled code, so it has them built in."""
 
+TRUSTING = ENVIRONMENT.but(lenient=True)
+"""For what a library keeps, and for what code only might read."""
+
 
 @dataclass(frozen=True)
 class Options:

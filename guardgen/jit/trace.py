@@ -7,6 +7,7 @@ import keyword
 import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from guardgen.evaluate.display import show
@@ -61,6 +62,13 @@ class Trace:
             return self.apply(type)
         return self.attr("__class__")
 
+    def namespace(self) -> Trace:
+        """The instance's own `__dict__`, whatever its `__getattribute__` would give for it."""
+        if not _defines(type(self.value), "__getattribute__", _is_in_python):
+            return self.attr("__dict__")
+        read = self.builder.operation("kind.__getattribute__(it, '__dict__')", kind=object, it=self)
+        return self.then(read.source.tree, read.value, f"{self.path}.__dict__")
+
     def then(self, tree: ast.expr, value: Any, path: str) -> Trace:
         return Trace(
             self.builder, Expression.from_tree(tree), value, path, self.policy, self.depth + 1
@@ -76,6 +84,15 @@ class Trace:
     def guard(self) -> None:
         """Deduce the guards that fit the value, and all that can be reached through it."""
         self.builder.deduction.deduce(self)
+
+    def guard_if_named(self, *names: str) -> None:
+        """In a rule: guard each of these attributes if followed code names it."""
+        for name in names:
+            self.builder.deduction.when(name, partial(self._guard_if_there, name))
+
+    def _guard_if_there(self, name: str) -> None:
+        if hasattr(self.value, name):
+            self.attr(name).guard()
 
     def guard_identity(self) -> None:
         if self.value is None or type(self.value) is bool:

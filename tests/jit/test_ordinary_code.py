@@ -3,13 +3,15 @@
 import sys
 from types import ModuleType
 
+import numpy as np
 import pytest
 from specialising import baking, compiles, specialised
 
 PRELUDE = """
-import contextvars, datetime, enum, functools, importlib, json, operator, os, pathlib
-import threading, types, typing, weakref
+import abc, collections, contextvars, dataclasses, datetime, enum, functools, importlib, inspect
+import json, logging, operator, os, pathlib, sys, threading, time, types, typing, weakref
 import numpy as np
+import ordinary_library as library
 import ordinary_settings as settings
 from specialising import specialised
 K = 1
@@ -19,6 +21,8 @@ PROPERTY = "class A:\n @property\n def p(self): return K\nx = A()\n"
 MAPPING = "class A:\n def keys(self): return [K]\n def __getitem__(self, key): ..."
 GETTER = "\n def g(self): return K\n"
 ZONE = "class Z(datetime.tzinfo):\n def utcoffset(self, _): return datetime.timedelta(K)\n"
+TRAINEE = "class A:\n def fit(self): return K\nx = A()"
+SIZES = "class A: size = 1\nx, a, b = A(), 'si', 'ze'"
 BOX = "class A(typing.Generic[typing.AnyStr]): k = 1\n"
 CASES = [  # definitions, what the function returns, a change
     ("", "globals()['K']", "K = 2"),
@@ -69,21 +73,101 @@ CASES = [  # definitions, what the function returns, a change
     (BOX + "x = A(); U = A | None", "isinstance(x, U)", "class A: ...\nU = A | None"),
     ("def g(a: int): ...", "[*g.__annotations__]", "g.__annotations__['b'] = int"),
     ("x = np.iinfo('i1')", "x.max", "x = np.iinfo('i2')"),
+    ("a, b = 'K', ''", "getattr(settings, a + b)", "settings.K = 2"),
+    ("a = 'k'", "getattr(settings, a.upper())", "settings.K = 2"),
+    ("a = 'new'", "getattr(settings, a.upper(), 0)", "settings.NEW = 2"),
+    ("", "[n for n in dir(settings) if n.isupper()]", "settings.NEW = 2"),
+    ("", "[*vars(settings).values()][-1]", "settings.K = 2"),
+    ("def get(m, n): return getattr(m, n.upper())", "get(settings, 'k')", "settings.K = 2"),
+    ("", "dict(inspect.getmembers(settings))[chr(75)]", "settings.K = 2"),
+    (TRAINEE, "getattr(x, 'FIT'.lower())()", "K = 2"),
+    (SIZES, "getattr(x, a + b)", "A.size = 2"),
+    ("text = 'K + 1'", "eval(text)", "K = 2"),
+    ("", "[v for n, v in globals().items() if n.isupper()]", "NEW = 2"),
+    ("", "sys._getframe().f_globals[chr(75)]", "K = 2"),
+    (TRAINEE, "library.train(x)", "K = 2"),
+    ("x = library.Thing()", "x.run()", "library.Thing.run = lambda self: 2"),
+    ("x = library.Thing()", "x.rate", "library.Thing.rate = 2"),
+    ("class A(abc.ABC): ...", "isinstance(1, A)", "A.register(int)"),
+    ("A = abc.ABCMeta('A', (), {'k': 1})", "A.k", "A.k = 2"),
+    ("A = dataclasses.make_dataclass('A', [], namespace={'k': 1})", "A().k", "A.k = 2"),
+    ("class A: a: int", "typing.get_type_hints(A)", "A.__annotations__['a'] = str"),
+    ("def g(a=1): ...", "str(inspect.signature(g))", "g.__defaults__ = (2,)"),
+    ("def g(): 'a'", "inspect.getdoc(g)", "g.__doc__ = 'b'"),
+    (
+        "T = typing.TypeVar('T', bound=types.new_class('A'))",
+        "hasattr(T.__bound__, 'k')",
+        "T.__bound__.k = 1",
+    ),
+    ("g = logging.Logger('g', 30)", "g.isEnabledFor(20)", "g.setLevel(10); g._cache.clear()"),
+    ("g = logging.Logger('g', 30)", "g.level", "g.setLevel(10)"),
+    ("v = threading.Lock()", "v.locked()", "v.acquire()"),
+    ("e = ValueError()", "repr(e.__cause__)", "e.__cause__ = KeyError()"),
+    ("d = collections.OrderedDict(); d.k = 1", "d.k", "d.k = 2"),
+    (
+        "t = time.struct_time((0,) * 9 + ('A',))",
+        "t.tm_zone",
+        "t = time.struct_time((0,) * 9 + ('B',))",
+    ),
+    ("", "os.getcwd()", "os.chdir('..')"),
+    ("", "np.geterr()", "np.seterr(all='raise')"),
+    ("d = np.dtype('l')", "d.char", "d = np.dtype('q')"),
 ]
+QUIET = [  # definitions, what the function returns, a change that it cannot see
+    ("", "settings.K", "settings.OTHER = 2"),
+    (SIZES, "getattr(x, a + b), settings.K", "settings.OTHER = 2"),
+    ("n = 1", "globals().get('op%d' % n)", "K = 2"),
+    (TRAINEE, "json.dumps(x is None)", "K = 2"),
+    ("g = logging.Logger('g', 30)", "g.debug('called')", "g.setLevel(20)"),
+    ("s = iter([])\nclass A:\n def save(self): return s\nx = A()", "library.take(x)", "K = 2"),
+    ("s = iter([])", "len([n for n in globals() if n == 'K'])", "next(s, None)"),
+]
+LIBRARY = """
+def train(model): return model.fit()
+def take(value): ...
+class Thing:
+    rate = 1
+    def run(self): return 1
+"""
+
+
+@pytest.fixture
+def program(monkeypatch, tmp_path):
+    """The globals of a module with these definitions, and a function `f`."""
+    settings, library = ModuleType("ordinary_settings"), ModuleType("ordinary_library")
+    settings.K = 1
+    library.__file__ = "site-packages/ordinary_library.py"
+    exec(LIBRARY, vars(library))
+    for module in (settings, library):
+        monkeypatch.setitem(sys.modules, module.__name__, module)
+    monkeypatch.setenv("ORDINARY", "a")
+    monkeypatch.chdir(tmp_path)
+
+    def define(definitions, result):
+        names = {"__name__": "ordinary"}
+        exec(f"{PRELUDE}{definitions}\ndef f(): return {result}", names)
+        return names
+
+    with np.errstate():
+        yield define
 
 
 @pytest.mark.parametrize("is_warm", [False, True])
 @pytest.mark.parametrize(("definitions", "result", "change"), CASES)
-def test_a_change_is_seen(definitions, result, change, is_warm, monkeypatch):
-    settings = ModuleType("ordinary_settings")
-    settings.K = 1
-    monkeypatch.setitem(sys.modules, settings.__name__, settings)
-    monkeypatch.setenv("ORDINARY", "a")
-    names = {"__name__": "ordinary"}
-    exec(f"{PRELUDE}{definitions}\ndef f(): return {result}", names)
+def test_a_change_is_seen(program, definitions, result, change, is_warm):
+    names = program(definitions, result)
     kernel = specialised(names["f"], baking)
     before = kernel()
     assert not is_warm or kernel.cache.warm()
     assert not compiles(kernel)
     exec(change, names)
     assert kernel() == names["f"]() != before
+
+
+@pytest.mark.parametrize(("definitions", "result", "change"), QUIET)
+def test_what_cannot_be_read_costs_no_compile(program, definitions, result, change):
+    names = program(definitions, result)
+    kernel = specialised(names["f"], baking)
+    kernel()
+    exec(change, names)
+    assert not compiles(kernel)

@@ -3,13 +3,14 @@
 import contextlib
 import functools
 import importlib.util
-import os
 import sys
 from types import BuiltinFunctionType, FunctionType, MethodType, MethodWrapperType
 
 from guardgen.jit.forwarder import is_forwarder
-from guardgen.jit.policy import ENVIRONMENT
+from guardgen.jit.policy import ENVIRONMENT, TRUSTING
 from guardgen.jit.registry import register
+from guardgen.jit.rules.ambient import guard_ambient
+from guardgen.jit.rules.classes import note_library
 from guardgen.jit.rules.objects import (
     guard_additions,
     guard_attributes,
@@ -17,22 +18,26 @@ from guardgen.jit.rules.objects import (
     guard_wrapper,
 )
 from guardgen.jit.rules.origin import is_followed
-from guardgen.jit.rules.reads import COMPUTED, guard_matches, reads_of
+from guardgen.jit.rules.patterns import guard_matches, is_machinery
+from guardgen.jit.rules.reads import ANYTHING, COMPUTED, reads_of, whole
 from guardgen.jit.trace import Trace
 from guardgen.spec.checks import Lacks
 from guardgen.spec.expression import Expression
 
-_READERS_OF_ENVIRON = (os.getenv, os.path.expandvars, os.path.expanduser)
-_LABELS = ("__name__", "__qualname__", "__doc__", "__annotations__")
+_LABELS = (
+    *("__name__", "__qualname__", "__module__", "__doc__", "__annotations__"),
+    *("__defaults__", "__kwdefaults__"),
+)
 
 
 @register(FunctionType)
 def guard_function(trace: Trace) -> None:
     """A library's function is trusted, but may have one of the user's in its closure."""
     function = trace.value
-    is_own = is_followed(trace, function.__globals__.get("__name__"))
+    module = function.__globals__.get("__name__")
+    is_own = is_followed(trace, module)
     pin = trace.policy.objects or not is_own
-    trace = trace.under(ENVIRONMENT if is_own else ENVIRONMENT.but(lenient=True))
+    trace = trace.under(ENVIRONMENT if is_own else TRUSTING)
     if not pin:
         trace.guard_type()
     if not trace.visit(pin):
@@ -43,8 +48,9 @@ def guard_function(trace: Trace) -> None:
         trace.builder.deduction.later(functools.partial(_guard_reads, trace))
         for label in _LABELS:
             trace.builder.deduction.when(label, functools.partial(_guard_label, trace, label))
-    elif function in _READERS_OF_ENVIRON:
-        trace.builder.constant(os, "os").attr("environ").under(trace.policy).guard()
+    else:
+        guard_ambient(trace)
+        note_library(trace, module)
     for place, name in enumerate(function.__code__.co_freevars):
         cell = trace.attr("__closure__").item(place)
         if _is_assigned(cell.value):
@@ -71,7 +77,7 @@ def _guard_definition(trace: Trace, is_pinned: bool) -> None:
 
 def _guard_label(function: Trace, label: str) -> None:
     with contextlib.suppress(NameError):  # from an annotation that is evaluated lazily
-        function.attr(label).under(ENVIRONMENT.but(lenient=True)).guard()
+        function.attr(label).under(TRUSTING).guard()
 
 
 def _guard_own_defaults(defaults: Trace) -> None:
@@ -86,18 +92,21 @@ def _guard_own_defaults(defaults: Trace) -> None:
 def _guard_reads(trace: Trace) -> None:
     builder, reads = trace.builder, reads_of(trace.value.__code__)
     builder.deduction.mention(reads.attributes)
+    builder.deduction.signal(reads.signals)
     for name in reads.globals:
         try:
             found = builder.global_name(name, trace)
         except NameError:
             continue
         if name not in trace.value.__globals__:
-            found = found.under(ENVIRONMENT.but(lenient=True))
+            found = found.under(TRUSTING)
         found.guard()
     for name in reads.imports:
         with contextlib.suppress(ImportError):  # the function would raise it too
             package = trace.value.__globals__.get("__package__")
             _guard_import(trace, importlib.util.resolve_name(name, package))
+    if reads.looks_up_any_global:
+        builder.deduction.guess(lambda: _guard_possible_global(trace, "*"))
     if reads.looks_up_globals:
         builder.deduction.watch(functools.partial(_guard_possible_global, trace))
     if reads.looks_up_modules:
@@ -108,10 +117,10 @@ def _guard_possible_global(function: Trace, mentioned: str) -> None:
     """It may be the name of something else, so hidden state is no error."""
     namespace = function.attr("__globals__")
     for name in guard_matches(namespace, mentioned) if "*" in mentioned else [mentioned]:
-        if name not in ("__builtins__", "__spec__", "__loader__"):
+        if not is_machinery(name):
             with contextlib.suppress(NameError):
                 found = function.builder.global_name(name, function)
-                found.under(ENVIRONMENT.but(lenient=True)).guard()
+                found.under(TRUSTING).guard()
 
 
 def _guard_possible_import(function: Trace, name: str) -> None:
@@ -121,6 +130,8 @@ def _guard_possible_import(function: Trace, name: str) -> None:
 
 def _guard_import(trace: Trace, name: str) -> None:
     modules = trace.builder.constant(sys.modules, "modules")
+    if ANYTHING in reads_of(trace.value.__code__).signals:  # under whatever name it is imported
+        trace.builder.deduction.signal([whole(name.rpartition(".")[2])])
     for module in dict.fromkeys([name.partition(".")[0], name]):
         if module in sys.modules:
             modules.item(module).at(module).guard()
@@ -145,11 +156,13 @@ def guard_method(trace: Trace) -> None:
 
 @register(BuiltinFunctionType, MethodWrapperType)
 def guard_builtin(trace: Trace) -> None:
+    guard_ambient(trace)
     owner = trace.value.__self__
     is_binding = (
         type(owner).__name__ == "PyCapsule" or type(owner).__module__ == "pybind11_builtins"
     )
-    if owner is None or isinstance(owner, type(sys)) or is_binding:
+    is_of_module = isinstance(owner, type(sys)) and trace.value.__name__ not in dir(type(owner))
+    if owner is None or is_of_module or is_binding:
         return trace.guard_identity()
     trace.guard_type()
     trace.attr("__qualname__").guard_equal()

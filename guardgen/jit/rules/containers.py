@@ -3,12 +3,12 @@
 import array
 from collections import OrderedDict, defaultdict, deque
 from collections.abc import Callable
-from types import MappingProxyType
+from types import MappingProxyType, MemberDescriptorType
 from typing import Any
 
 from guardgen.jit.plain import is_plain
 from guardgen.jit.registry import register
-from guardgen.jit.rules.objects import guard_instance, guard_keys
+from guardgen.jit.rules.objects import guard_instance, guard_keys, guard_namespace
 from guardgen.jit.rules.reads import COMPUTED
 from guardgen.jit.trace import Trace
 from guardgen.spec.checks import AnyOf, Check, Each
@@ -31,6 +31,10 @@ def guard_container(trace: Trace) -> None:
     if base is defaultdict or base is deque:
         trace.guard_type()
         trace.attr("default_factory" if base is defaultdict else "maxlen").guard()
+    elif kind is OrderedDict:
+        guard_namespace(trace)
+    elif base is tuple and "n_fields" in vars(kind):  # as `time.struct_time`, with more than items
+        trace.guard_if_named(*(n for n, m in vars(kind).items() if type(m) is MemberDescriptorType))
     guard_items(trace)
 
 

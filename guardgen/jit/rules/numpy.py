@@ -11,6 +11,9 @@ from guardgen.jit.trace import Trace
 from guardgen.spec import arrays
 from guardgen.spec.expression import Expression
 
+_OF_DTYPES = ("char", "num", "metadata")  # in which equal dtypes can differ
+_OF_ADDRESSES = ("ctypes", "__array_interface__", "shares_memory", "may_share_memory")
+
 
 def sizes(numbers: Iterable[int]) -> tuple[Expression, ...]:
     return tuple(Expression.constant(int(number)) for number in numbers)
@@ -44,10 +47,28 @@ def guard_ndarray(trace: Trace) -> None:
             detail.guard_equal()
         for flag in ("aligned", "writeable"):
             trace.attr("flags").attr(flag).guard_identity()
+    _guard_details(trace)
     if trace.policy.contents and array.dtype.hasobject and array.dtype.kind != "T":
         trace.apply(_objects_in).at(trace.path + ".flat").guard()
     elif trace.policy.contents:
         trace.guard_equal()
+
+
+def _guard_details(trace: Trace) -> None:
+    """What little code looks at, and what would make most calls miss."""
+    when = trace.builder.deduction.when
+    when(_OF_DTYPES, lambda: trace.attr("dtype").guard())
+    if trace.policy.objects:
+        when(("base", "owndata"), lambda: trace.apply(_ownership).guard_equal())
+        when(_OF_ADDRESSES, lambda: trace.apply(_address).guard_equal())
+
+
+def _ownership(array: Any) -> tuple[object, ...]:
+    return array.flags.owndata, type(array.base), getattr(array.base, "shape", None)
+
+
+def _address(array: Any) -> int:
+    return int(array.ctypes.data)
 
 
 def _objects_in(array: Any) -> tuple[Any, ...]:
@@ -82,6 +103,7 @@ def guard_dtype(trace: Trace) -> None:
     else:
         trace.guard_type()
         trace.guard_repr()
+    trace.guard_if_named(*_OF_DTYPES)
 
 
 @register("numpy.ufunc")

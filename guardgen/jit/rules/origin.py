@@ -10,6 +10,7 @@ from types import FunctionType
 from guardgen.jit.trace import Trace
 
 _FRAMEWORKS = ("torch", "transformers", "paddle", "mindspore")
+_IMMUTABLE_TYPE = 1 << 8
 
 
 def is_followed(trace: Trace, module: object) -> bool:
@@ -25,6 +26,27 @@ def is_followed(trace: Trace, module: object) -> bool:
     if package in builder.options.follow or (is_own and package not in sys.stdlib_module_names):
         return True
     return not _is_library(package)
+
+
+def is_followed_class(trace: Trace, kind: type) -> bool:
+    """One made by `type`, `ABCMeta` or `make_dataclass` may claim to be the standard library's."""
+    module = kind.__module__
+    if is_followed(trace, module):
+        return True
+    if not can_be_patched(kind) or module not in ("abc", "types", "enum", "dataclasses"):
+        return False
+    return getattr(sys.modules[module], kind.__name__, None) is not kind
+
+
+def can_be_patched(kind: type) -> bool:
+    return not kind.__flags__ & _IMMUTABLE_TYPE
+
+
+def is_unknown_library(module: object) -> bool:
+    """Whether there is no telling which methods its code calls on what it is given."""
+    package = _package(module)
+    known = ("guardgen", "numpy", *_FRAMEWORKS)
+    return package not in known and package not in sys.stdlib_module_names and _is_library(package)
 
 
 def _package(module: object) -> str:

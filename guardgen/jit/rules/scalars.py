@@ -7,7 +7,7 @@ from typing import Any
 from guardgen.jit.plain import SCALARS
 from guardgen.jit.registry import register
 from guardgen.jit.rules.objects import guard_additions, guard_instance
-from guardgen.jit.rules.origin import is_followed
+from guardgen.jit.rules.origin import is_followed_class
 from guardgen.jit.rules.reads import names_in
 from guardgen.jit.trace import Trace
 
@@ -55,12 +55,12 @@ def guard_by_repr(trace: Trace) -> None:
     if not trace.policy.scalars:
         return
     kind = type(trace.value)
-    base: Any = next((b for b in kind.__mro__ if not is_followed(trace, b.__module__)), object)
+    base: Any = next((b for b in kind.__mro__ if not is_followed_class(trace, b)), object)
     if base is object or kind.__repr__ is base.__repr__:
         trace.guard_repr()
     else:  # a subclass's own may leave things out
         trace.apply(base.__repr__).guard_equal()
-    if is_followed(trace, type(getattr(trace.value, "tzinfo", None)).__module__):
+    if is_followed_class(trace, type(getattr(trace.value, "tzinfo", None))):
         trace.attr("tzinfo").guard()
 
 

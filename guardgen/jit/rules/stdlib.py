@@ -1,0 +1,93 @@
+"""Objects of the standard library whose state is not in their attributes."""
+
+import contextvars
+import enum
+import threading
+import weakref
+from typing import Any
+
+from guardgen.jit.policy import TRUSTING
+from guardgen.jit.registry import register
+from guardgen.jit.rules.objects import (
+    guard_additions,
+    guard_class_of,
+    guard_instance,
+    guard_namespace,
+)
+from guardgen.jit.trace import Trace
+
+
+@register(threading.local)
+def guard_thread_local(trace: Trace) -> None:
+    """Its `__dict__` is that of the calling thread."""
+    if guard_instance(trace, threading.local):
+        guard_namespace(trace.under(trace.policy.but(arrays=trace.policy.objects)))
+
+
+@register(contextvars.ContextVar)
+def guard_context_variable(trace: Trace) -> None:
+    if trace.visit(pin=True):
+        trace.under(trace.policy.but(arrays=True)).apply(_held_by).at(trace.path).guard()
+
+
+def _held_by(variable: contextvars.ContextVar[Any]) -> tuple[Any, ...]:
+    try:
+        return (variable.get(),)
+    except LookupError:
+        return ()
+
+
+@register(BaseException)
+def guard_exception(trace: Trace) -> None:
+    if guard_instance(trace, BaseException):
+        trace.attr("args").guard()
+        trace.guard_if_named("__cause__", "__context__", "__traceback__")
+
+
+@register(enum.Enum)
+def guard_member(trace: Trace) -> None:
+    if not trace.policy.scalars:
+        guard_class_of(trace)
+    elif trace.visit(pin=True):
+        guard_class_of(trace)
+        trace.attr("_value_").guard()
+        namespace = trace.under(trace.policy.but(arrays=True)).attr("__dict__")
+        for name in list(namespace.value):
+            if not (name.startswith("_") and name.endswith("_")):  # those are `enum`'s own
+                namespace.item(name).at(f"{trace.path}.{name}").guard()
+
+
+@register(weakref.ref)
+def guard_reference(trace: Trace) -> None:
+    trace.guard_type()
+    guard_additions(trace)
+    trace.call().guard()
+
+
+@register("logging.Logger", "logging.LoggerAdapter")
+def guard_logger(trace: Trace) -> None:
+    """Its level counts where code asks for it, and not where code only logs."""
+    trace.guard_identity()
+    trace.under(TRUSTING).guard_if_named("level", "disabled", "propagate", "extra", "logger")
+    askers = ("isEnabledFor", "getEffectiveLevel")
+    trace.builder.deduction.when(askers, lambda: trace.apply(_threshold).guard_equal())
+
+
+def _threshold(logger: Any) -> tuple[object, ...]:
+    return logger.getEffectiveLevel(), logger.manager.disable, getattr(logger, "disabled", None)
+
+
+@register("_thread.lock", "_thread.RLock")
+def guard_lock(trace: Trace) -> None:
+    trace.guard_identity()
+    if hasattr(trace.value, "locked"):
+        trace.builder.deduction.when("locked", lambda: trace.attr("locked").call().guard())
+
+
+register(
+    *("builtins.code", "builtins.NotImplementedType", "typing._Final"),
+    *("builtins.method_descriptor", "builtins.wrapper_descriptor", "builtins.getset_descriptor"),
+    *("builtins.member_descriptor", "builtins.classmethod_descriptor", "_struct.Struct"),
+    *("_collections._tuplegetter", "collections._tuplegetter", "_ctypes.CFuncPtr"),
+    *("builtins.sentinel", "guardgen.jit.cache.Cache"),
+)(Trace.guard_identity)
