@@ -37,14 +37,10 @@ gg_note_array(gg_context *cx, PyObject *object)
     }
 }
 
-/* Every function tests an array's type before it reads the array, so the notes are taken here. */
 GG_INLINE bool
 gg_numpy_is_any(gg_context *cx, PyObject *value)
 {
-    bool is_array = PyObject_TypeCheck(value, gg_ndarray);
-    if (is_array && GG_IS_NOTING(cx))
-        gg_note_array(cx, value);
-    return is_array;
+    return gg_noted_if(PyObject_TypeCheck(value, gg_ndarray), gg_note_array, cx, value);
 }
 
 GG_INLINE bool

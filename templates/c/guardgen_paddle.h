@@ -139,27 +139,19 @@ gg_note_paddle_tensor(gg_context *cx, PyObject *tensor)
     gg_note_trait(cx, tensor, gg_paddle_traits_word);
 }
 
-/* Every function tests a tensor's type before it reads the tensor, so the notes are taken here. */
-GG_INLINE bool
-gg_paddle_noted(gg_context *cx, PyObject *value, bool is_tensor)
-{
-    if (is_tensor && GG_IS_NOTING(cx))
-        gg_note_paddle_tensor(cx, value);
-    return is_tensor;
-}
-
 GG_INLINE bool
 gg_paddle_is_plain(gg_context *cx, PyObject *value)
 {
-    return gg_paddle_noted(cx, value,
-                           Py_IS_TYPE(value, gg_paddle_tensor_type)
-                               || Py_IS_TYPE(value, gg_paddle_parameter_type));
+    bool is_tensor =
+        Py_IS_TYPE(value, gg_paddle_tensor_type) || Py_IS_TYPE(value, gg_paddle_parameter_type);
+    return gg_noted_if(is_tensor, gg_note_paddle_tensor, cx, value);
 }
 
 GG_INLINE bool
 gg_paddle_is_any(gg_context *cx, PyObject *value)
 {
-    return gg_paddle_noted(cx, value, PyObject_TypeCheck(value, gg_paddle_tensor_type));
+    bool is_tensor = PyObject_TypeCheck(value, gg_paddle_tensor_type);
+    return gg_noted_if(is_tensor, gg_note_paddle_tensor, cx, value);
 }
 
 /* Learn the types and the class of dense tensors from a sample, and see that it reads back. */
@@ -176,11 +168,10 @@ gg_paddle_import(void)
         "sample = Tensor(value=numpy.zeros((2, 3), 'int16'), place=paddle.CPUPlace())\n";
     if (gg_paddle_tensor_type)
         return true;
-    PyObject *names =
-        Py_BuildValue("{sssO}", "built_for", gg_paddle_build, "__builtins__", PyEval_GetBuiltins());
-    PyObject *result = names ? PyRun_String(script, Py_file_input, names, names) : NULL;
-    bool is_known =
-        result && Py_IS_TYPE(PyDict_GetItemString(names, "stop_gradient"), &PyGetSetDescr_Type);
+    PyObject *names = gg_run_script(script, gg_paddle_build);
+    if (!names)
+        return false;
+    bool is_known = Py_IS_TYPE(PyDict_GetItemString(names, "stop_gradient"), &PyGetSetDescr_Type);
     if (is_known) {
         PyObject *sample = PyDict_GetItemString(names, "sample");
         gg_paddle_dense_class = *((gg_paddle_object *)sample)->impl;
@@ -194,12 +185,11 @@ gg_paddle_import(void)
         gg_paddle_parameter_type =
             (PyTypeObject *)Py_NewRef(PyDict_GetItemString(names, "Parameter"));
         gg_paddle_tensor_type = (PyTypeObject *)Py_NewRef(PyDict_GetItemString(names, "Tensor"));
-    } else if (result) {
+    } else {
         PyErr_SetString(PyExc_ImportError,
                         "this Paddle lays its tensors out in a way that guardgen does not know");
     }
-    Py_XDECREF(names);
-    Py_XDECREF(result);
+    Py_DECREF(names);
     return is_known;
 }
 

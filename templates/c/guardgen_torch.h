@@ -54,21 +54,19 @@ gg_torch_import(void)
         "Tensor, Parameter, sample = torch.Tensor, torch.nn.Parameter, torch.empty(0, "
         "device='cpu')\n"
         "impl = sample._cdata\n";
-    PyObject *names =
-        Py_BuildValue("{sssO}", "built_for", gg_torch_build, "__builtins__", PyEval_GetBuiltins());
-    PyObject *result = names ? PyRun_String(script, Py_file_input, names, names) : NULL;
-    bool is_known = result
-                    && ((gg_tensor_object *)PyDict_GetItemString(names, "sample"))->impl
-                           == PyLong_AsVoidPtr(PyDict_GetItemString(names, "impl"));
-    if (result && !is_known)
+    PyObject *names = gg_run_script(script, gg_torch_build);
+    if (!names)
+        return false;
+    bool is_known = ((gg_tensor_object *)PyDict_GetItemString(names, "sample"))->impl
+                    == PyLong_AsVoidPtr(PyDict_GetItemString(names, "impl"));
+    if (!is_known)
         PyErr_SetString(PyExc_ImportError,
                         "this torch lays its tensors out in a way that guardgen does not know");
     if (is_known && !gg_tensor_type) {
         gg_tensor_type = (PyTypeObject *)Py_NewRef(PyDict_GetItemString(names, "Tensor"));
         gg_parameter_type = (PyTypeObject *)Py_NewRef(PyDict_GetItemString(names, "Parameter"));
     }
-    Py_XDECREF(names);
-    Py_XDECREF(result);
+    Py_DECREF(names);
     return is_known;
 }
 
@@ -98,28 +96,19 @@ gg_note_tensor(gg_context *cx, PyObject *tensor)
     }
 }
 
-/* Every function tests a tensor's type before it reads the tensor, so the notes are taken here. */
-GG_INLINE bool
-gg_torch_noted(gg_context *cx, PyObject *value, bool is_tensor)
-{
-    if (is_tensor && GG_IS_NOTING(cx))
-        gg_note_tensor(cx, value);
-    return is_tensor;
-}
-
 GG_INLINE bool
 gg_torch_is_plain(gg_context *cx, PyObject *value)
 {
-    return gg_torch_noted(
-        cx, value, Py_IS_TYPE(value, gg_tensor_type) || Py_IS_TYPE(value, gg_parameter_type));
+    bool is_tensor = Py_IS_TYPE(value, gg_tensor_type) || Py_IS_TYPE(value, gg_parameter_type);
+    return gg_noted_if(is_tensor, gg_note_tensor, cx, value);
 }
 
 GG_INLINE bool
 gg_torch_is_any(gg_context *cx, PyObject *value)
 {
-    return gg_torch_noted(cx, value,
-                          Py_IS_TYPE(value, gg_parameter_type)
-                              || PyObject_TypeCheck(value, gg_tensor_type));
+    bool is_tensor =
+        Py_IS_TYPE(value, gg_parameter_type) || PyObject_TypeCheck(value, gg_tensor_type);
+    return gg_noted_if(is_tensor, gg_note_tensor, cx, value);
 }
 
 GG_INLINE int64_t

@@ -189,3 +189,16 @@ gg_run_python(PyObject *module, const char *source, const char *file, PyMethodDe
                                          .m_slots = slots};                                       \
         return PyModuleDef_Init(&definition);                                                     \
     }
+
+/* The globals that a script leaves. It is given the build of a library as `built_for`. */
+GG_COLD PyObject *
+gg_run_script(const char *script, const char *build)
+{
+    PyObject *names =
+        Py_BuildValue("{sssO}", "built_for", build, "__builtins__", PyEval_GetBuiltins());
+    PyObject *result = names ? PyRun_String(script, Py_file_input, names, names) : NULL;
+    if (!result)
+        Py_CLEAR(names);
+    Py_XDECREF(result);
+    return names;
+}

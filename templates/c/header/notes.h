@@ -138,6 +138,15 @@ gg_note_trait(gg_context *cx, const void *object, gg_traits_reader read)
     }
 }
 
+/* Every function tests an array's type before it reads the array, so its notes are taken then. */
+GG_INLINE bool
+gg_noted_if(bool is_array, void (*note)(gg_context *, PyObject *), gg_context *cx, PyObject *value)
+{
+    if (is_array && GG_IS_NOTING(cx))
+        note(cx, value);
+    return is_array;
+}
+
 GG_INLINE bool
 gg_is_pinned(gg_context *cx, PyObject *object)
 {
