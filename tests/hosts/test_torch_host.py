@@ -70,6 +70,23 @@ def test_each_mode_has_its_entry_and_needs_no_help(without_grad):
     assert asked_dynamo(host) == 0
 
 
+def test_like_items_of_a_long_list_are_checked_in_a_loop(tmp_path):
+    def story(compile):
+        compiled = compile(lambda pairs: sum(x.sum() * n for x, n in pairs))
+        pairs = [(X + n, 2) for n in range(20)]
+        changes = [(X.double(), 2), (X, 3), (X[:2], 2), [X, 2], pairs[0], (X, 2)]
+        yield from (compiled(pairs) for _ in range(4))
+        with torch.compiler.set_stance("eager_on_recompile"):
+            for change in changes:
+                pairs[17] = change
+                yield compiled(pairs)
+            yield from (compiled(other) for other in (pairs[1:], [*pairs, (-X, 2)], tuple(pairs)))
+
+    runs, host = same_as_stock(story, dynamic=False)
+    assert runs == [0] * 5
+    assert "each:" in host.export(tmp_path)[0].read_text()
+
+
 def test_recompile_reasons_are_the_same():
     def story(compile):
         compiled = compile(lambda x, n, mode: x * n + len(mode))

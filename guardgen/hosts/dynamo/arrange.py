@@ -12,10 +12,11 @@ from typing import NamedTuple
 
 from guardgen.hosts.dynamo.conditions import Condition
 from guardgen.hosts.dynamo.places import Place, guards_of, parse
-from guardgen.spec.checks import Check
-from guardgen.spec.model import Node
+from guardgen.spec.checks import Check, Each, Len, Type
+from guardgen.spec.model import Guard, Node
 
 _FEW = 64  # places, in a tree that is cheap enough to check twice
+_WIDE = 16  # items, beyond which a container is checked in one piece
 
 
 class Demands(NamedTuple):
@@ -28,12 +29,17 @@ class Demands(NamedTuple):
 
 def arrange(demands: Demands, suspected: set[Place]) -> Node:
     early = _early_places(demands.roots, suspected)
+    loops = {p: each for root in demands.roots for p in root.walk() if (each := _as_loop(p))}
+    looped = {below for place in loops for below in place.walk() if below is not place}
 
     def first(place: Place) -> list[Check] | None:
         return [check for check, exact in place.checks.items() if exact] if place in early else None
 
     def rest(place: Place) -> list[Check] | None:
+        if place in looped:
+            return None
         left = [check for check, exact in place.checks.items() if not (exact and place in early)]
+        left += [loops[place]] if place in loops else []
         return left if left or place not in early else None
 
     def is_early(condition: Condition) -> bool:
@@ -65,18 +71,39 @@ def arrange(demands: Demands, suspected: set[Place]) -> Node:
 def _early_places(roots: list[Place], suspected: set[Place]) -> set[Place]:
     """Those whose exact checks come first, so that most misses need not ask Dynamo.
 
-    That is all of a small tree. Of a large one, it is the arguments and what other entries have
-    failed on, which leaves a model in one piece.
+    That is all of a small tree, the arguments of a large one, and what other entries have failed
+    on. It leaves a model or a long list in one piece.
     """
     is_small = sum(map(_size, roots)) <= _FEW
     chosen, pending = set(roots), list(roots)
     while pending:
-        for child in pending.pop().children.values():
-            is_wanted = is_small or child.is_argument or not suspected.isdisjoint(child.walk())
-            if child.is_exact and is_wanted:
+        parent = pending.pop()
+        is_narrow = parent in roots or len(parent.children) <= _WIDE
+        for child in parent.children.values():
+            is_cheap = is_narrow and (is_small or child.is_argument)
+            if child.is_exact and (is_cheap or not suspected.isdisjoint(child.walk())):
                 chosen.add(child)
                 pending.append(child)
     return chosen
+
+
+def _as_loop(place: Place) -> Each | None:
+    """One check for all the items of a long list or tuple, if they have the same."""
+    count = len(place.children)
+    if count <= _WIDE or Len(parse(str(count))) not in place.checks:
+        return None
+    is_sequence = any(Type(parse(kind)) in place.checks for kind in ("list", "tuple"))
+    items = [place.children.get(f"{place.source}[{index}]") for index in range(count)]
+    bodies = {item and _all_nested(item) for item in items} if is_sequence else {None}
+    return Each(body) if len(bodies) == 1 and (body := bodies.pop()) else None
+
+
+def _all_nested(place: Place) -> tuple[Check, ...] | None:
+    """The checks of the place and of all below it, if they can be written under its source."""
+    match guards_of(place, lambda below: [*below.checks]):
+        case [Guard(source, checks)] if source == parse(place.source):
+            return checks
+    return None
 
 
 def _size(place: Place) -> int:
