@@ -4,7 +4,7 @@ import importlib
 from benchmarks.timing import duration
 
 GROUPS = (
-    *("tensors", "launcher", "models", "python", "checks", "python_checks"),
+    *("tensors", "launcher", "models", "python", "interfaces", "checks", "python_checks"),
     *("specialize", "torch_host", "building", "command_line"),
 )
 

@@ -19,6 +19,8 @@ from benchmarks.timing import Result
 from benchmarks.transformer import Transformer, count_guards
 from guardgen.emit import generate
 
+_to_c = partial(guardgen.compile, backend="c")
+
 
 def _median(prepare: Callable[[], Any], work: Callable[[Any], object], rounds: int) -> float:
     """Each round gets its own input, so that nothing cached on a spec is reused."""
@@ -58,20 +60,30 @@ def _peak_bytes(spec: guardgen.Spec) -> int:
     return peak
 
 
-def run() -> Iterator[Result]:
+def _arguments(count: int) -> Iterator[Result]:
     values = (3, "relu", 0.5, True, np.zeros((4, 8), "float32"))
-    call = {f"a{number}": values[number % 5] for number in range(20)}
-    text, to_c = text_for([call]), partial(guardgen.compile, backend="c")
+    call = {f"a{number}": values[number % 5] for number in range(count)}
+    text, size = text_for([call]), f"{count} guards"
     load = partial(guardgen.loads, text)
-    yield Result("20 guards: `loads`", _median(lambda: text, guardgen.loads, 50))
-    yield Result("20 guards: `compile` to Python", _median(load, guardgen.compile, 50))
-    yield Result("20 guards: `compile` to C, cached", _median(load, to_c, 50))
-    yield Result("20 guards: `compile` to C, empty cache", _median(load, _cold, 3))
+    yield Result(f"{size}: `loads`", _median(lambda: text, guardgen.loads, 20))
+    yield Result(f"{size}: `dumps`", _median(load, guardgen.Spec.dumps, 20))
+    yield Result(f"{size}: `compile` to Python", _median(load, guardgen.compile, 20))
+    yield Result(f"{size}: `compile` to C, cached", _median(load, _to_c, 20))
+    yield Result(f"{size}: `compile` to C, empty cache", _median(load, _cold, 3))
     explain = partial(guardgen.explain, guardgen.compile(load()).f)
-    yield Result("20 guards: `explain`", _median(lambda: call, lambda c: explain(**c), 50))
+    for case, passed in (("a hit", call), ("a miss", call | {f"a{count - 1}": None})):
+        yield Result(f"{size}: `explain`, {case}", _median(passed.copy, lambda c: explain(**c), 20))
     capture = partial(guardgen.capture, lambda *arguments: None)
-    yield Result("20 arguments: `capture`", _median(call.values, lambda v: capture(*v), 50))
+    yield Result(f"{count} arguments: `capture`", _median(call.values, lambda v: capture(*v), 20))
 
+
+def run() -> Iterator[Result]:
+    for count in (20, 200):
+        yield from _arguments(count)
+    for depth in (12, 120):
+        capture = partial(guardgen.capture, lambda model: model())
+        seconds = _median(Transformer(depth).eval, capture, 3)
+        yield Result(f"A transformer of {depth} layers: `capture`", seconds)
     for depth in (36, 360):
         text, size = _model_text(depth)
         load = partial(guardgen.loads, text)
@@ -80,5 +92,5 @@ def run() -> Iterator[Result]:
         yield Result(
             f"{size}: spec to C source, in {megabytes:.0f} MB", _median(load, _generate, 3)
         )
-        yield Result(f"{size}: `compile` to C, cached", _median(load, to_c, 3))
+        yield Result(f"{size}: `compile` to C, cached", _median(load, _to_c, 3))
         yield Result(f"{size}: `compile` to C, empty cache", _median(load, _cold, 1))

@@ -7,12 +7,12 @@ from torch._C._dynamo.guards import RootGuardManager
 import guardgen
 from benchmarks import dynamo
 from benchmarks.check_cases import CASES, Case
-from benchmarks.timing import Result, race
+from benchmarks.timing import Result, extremes, race, versus
 
 _COUNT = 32
 
 
-def _time(case: Case) -> Result:
+def _time(case: Case) -> tuple[Result, Result]:
     """Each side checks many arguments in one call. It is also timed with no check on them."""
     value = case.make()
     call = {f"a{number}": case.make() for number in range(_COUNT)}
@@ -33,8 +33,15 @@ def _time(case: Case) -> Result:
     names |= {"call": call, "values": tuple(call.values())}
     statements = ["f(*values)", "bare(*values)", "root(call)", "empty(call)"]
     with_ours, without, with_peer, peer_without = race(statements, names, calls=_COUNT)
-    return Result(case.name, with_ours - without, with_peer - peer_without)
+    hit = Result(case.name, with_ours - without, with_peer - peer_without)
+
+    call["a0"] = case.near_miss
+    assert ours.f(**call) is None and not root.check(call)
+    names["values"] = tuple(call.values())
+    return hit, versus(case.name, "f(*values)", "root(call)", names)
 
 
 def run() -> Iterator[Result]:
-    return map(_time, CASES)
+    hits, misses = zip(*map(_time, CASES), strict=True)
+    yield from hits
+    yield from extremes("A whole call that nearly passes", list(misses))

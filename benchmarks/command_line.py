@@ -34,13 +34,21 @@ def _seconds(*arguments: str | Path) -> float:
     return time.perf_counter() - start
 
 
+def _commands(case: str, spec: Path, call: str, scratch: str, rounds: int) -> Iterator[Result]:
+    folders = [Path(scratch, f"{spec.stem}{number}") for number in range(rounds)]
+    for command in ("build", "build --check", "diff"):
+        times = [_seconds(*command.split(), spec, "-o", folder) for folder in folders]
+        yield Result(f"`{command}`, {case}", statistics.median(times))
+    for command, *rest in (["show"], ["explain", call], ["profile", call]):
+        times = [_seconds(command, spec, *rest) for _ in range(rounds)]
+        yield Result(f"`{command}`, {case}", statistics.median(times))
+
+
 def run() -> Iterator[Result]:
-    yield Result("`--help`", statistics.median(_seconds("--help") for _ in range(9)))
+    for command in ("--help", "schema"):
+        yield Result(f"`{command}`", statistics.median(_seconds(command) for _ in range(5)))
     with tempfile.TemporaryDirectory() as scratch:
         large = Path(scratch, "large.yaml")
         large.write_text(_large(3000))
-        for case, spec, rounds in (("a small spec", _SMALL, 9), ("3,000 guards", large, 3)):
-            folders = [Path(scratch, f"{spec.stem}{number}") for number in range(rounds)]
-            for command in ("build", "build --check"):
-                times = [_seconds(*command.split(), spec, "-o", folder) for folder in folders]
-                yield Result(f"`{command}`, {case}", statistics.median(times))
+        yield from _commands("a small spec", _SMALL, "scale_rows(1, 2)", scratch, 5)
+        yield from _commands("3,000 guards", large, "f(None)", scratch, 3)

@@ -53,7 +53,28 @@ def run() -> Iterator[Result]:
         yield _after_forward(f"{size}, after a forward pass", guard, check, call)
         yield versus(f"{size}, stateless", "stateless(model, x)", "check(call)", names)
         if depth == DEPTHS[1]:
+            yield from _misses(size, names)
             yield from _unsteady(size, names)
+
+
+def _misses(size: str, names: dict[str, Any]) -> Iterator[Result]:
+    """Dynamo moves what has failed to the front of a tree, so each case gets a new one."""
+    model, x, call = names["model"], names["x"], names["call"]
+    trees = [dynamo.tree_for(call).check for _ in range(3)]
+    other = {"check": trees.pop(), "x": x[1:], "call": call | {"x": x[1:]}}
+    yield versus(f"{size}, a miss at the input", "f(model, x)", "check(call)", names | other)
+    for place, module in (("the root", model), ("the last layer", model.layers[-1].mlp)):
+        module.training = True
+        assert names["f"](model, x) is None
+        own = names | {"check": trees.pop()}
+        yield versus(f"{size}, the same miss at {place}", "f(model, x)", "check(call)", own)
+        module.training = False
+
+    calls = [call | {"x": x[rows:]} for rows in range(8)]
+    checks = [dynamo.tree_for(call).check for call in calls]
+    own = {"f": guard_for(calls, "c"), "checks": checks, "calls": calls}
+    scan = "for call in calls:\n for check in checks:\n  if check(call): break"
+    yield versus(f"{size}, 8 entries in turn", "for call in calls: f(**call)", scan, own, calls=8)
 
 
 def _unsteady(size: str, names: dict[str, Any]) -> Iterator[Result]:

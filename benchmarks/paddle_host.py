@@ -51,7 +51,8 @@ def _on_frame(function: Any, args: tuple[Any, ...], probe: Callable[[Any], Resul
     return results[0]
 
 
-def _compare(case: str, function: Any, calls: list[tuple[Any, ...]]) -> Result:
+def _compare(case: str, function: Any, calls: list[tuple[Any, ...]], miss: Any = None) -> Result:
+    """Time the last of the calls that make the entries, or else one that misses them all."""
     lambdas, tree = _cached(function, calls)
     faster, _ = _cached(function, calls, SOT_ENABLE_FASTER_GUARD="true")
     with guardgen.accelerate("paddle") as host:
@@ -62,20 +63,22 @@ def _compare(case: str, function: Any, calls: list[tuple[Any, ...]]) -> Result:
     names |= {"lambdas": lambdas, "faster": faster}
 
     def probe(frame: Any) -> Result:
-        assert site.selector.choose(frame) is site.entries[-1].code
-        assert tree.lookup(frame) == len(calls) - 1
-        assert lambdas[-1][1](frame) and faster[-1][1](frame)
+        assert site.selector.choose(frame) is (None if miss else site.entries[-1].code)
+        assert tree.lookup(frame) == (None if miss else len(calls) - 1)
+        assert bool(lambdas[-1][1](frame)) == bool(faster[-1][1](frame)) == (not miss)
         statements = ["ours(frame)", "lookup(frame)", *map(_IN_TURN.format, ("lambdas", "faster"))]
         ours, *peers = race(statements, names | {"frame": frame})
         return Result(case, ours, min(peers))
 
-    return _on_frame(function, calls[-1], probe)
+    return _on_frame(function, miss or calls[-1], probe)
 
 
 def run() -> Iterator[Result]:
     variants = [(paddle.ones([rows, 4]), paddle.ones([rows, 4]), 3) for rows in range(1, 17)]
     yield _compare("Two tensors and an int", scale, variants[-1:])
     yield _compare("The last of 16 entries", scale, variants)
-    model = paddle.vision.models.resnet18()
-    model.eval()
-    yield _compare("ResNet-18", call, [(model, paddle.ones([1, 3, 32, 32]))])
+    yield _compare("A miss of all 16", scale, variants, miss=(*variants[-1][:2], 4))
+    for depth in (18, 152):
+        model = getattr(paddle.vision.models, f"resnet{depth}")()
+        model.eval()
+        yield _compare(f"ResNet-{depth}", call, [(model, paddle.ones([1, 3, 32, 32]))])

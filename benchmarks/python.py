@@ -31,14 +31,17 @@ def _condition(name: str, value: Any) -> str:
     ).format(name, str(value.dtype).replace(".", "_"), tuple(value.shape), value.stride())
 
 
-def _lambda_for(call: dict[str, Any]) -> Any:
+def function_for(call: dict[str, Any], then: Any = None) -> Any:
+    """It makes the checks, and gives their outcome or passes the call on to `then`."""
     names = {"ndarray": np.ndarray, "Tensor": torch.Tensor, "Parameter": torch.nn.Parameter}
     names |= {f"np_{name}": np.dtype(name) for name in ("float32", "float64")}
     names |= {f"torch_{name}": getattr(torch, name) for name in ("float32", "bfloat16")}
     body = " and ".join(_condition(name, value) for name, value in call.items())
-    check = eval(f"lambda x, w, n: {body}", names)
-    assert check(**call)
-    return check
+    parameters = ", ".join(call)
+    assert eval(body, names | call)
+    if then:
+        body = f"(then if {body} else otherwise)({parameters})"
+    return eval(f"lambda {parameters}: {body}", names | {"then": then, "otherwise": then})
 
 
 def _array_calls(count: int) -> list[dict[str, Any]]:
@@ -56,10 +59,10 @@ def run() -> Iterator[Result]:
         "two tensors and an int": tensor_calls(64),
     }
     for case, (call, *_) in cases.items():
-        names = {"f": guard_for([call], "python"), "check": _lambda_for(call), **call}
+        names = {"f": guard_for([call], "python"), "check": function_for(call), **call}
         yield versus(f"One entry, {case}", "f(x, w, n)", "check(x, w, n)", names)
     for case, calls in cases.items():
-        names = {"f": guard_for(calls, "python"), "checks": list(map(_lambda_for, calls))}
+        names = {"f": guard_for(calls, "python"), "checks": list(map(function_for, calls))}
         names |= {"tuples": [tuple(call.values()) for call in calls]}
         ours = "for x, w, n in tuples: f(x, w, n)"
         yield versus(f"64 entries in turn, {case}", ours, _SCAN, names, calls=64)

@@ -29,6 +29,13 @@ def versus(case: str, ours: str, peer: str, names: dict[str, Any], calls: int = 
     return Result(case, *race([ours, peer], names, calls))
 
 
+def extremes(case: str, results: list[Result]) -> list[Result]:
+    """Of many results, only those with the median ratio and with the worst."""
+    ranked = sorted(results, key=lambda result: (result.peer or 0) / result.ours)
+    chosen = {"median": ranked[len(ranked) // 2], "worst": ranked[0]}
+    return [r._replace(case=f"{case}, the {rank}: {r.case}") for rank, r in chosen.items()]
+
+
 def _loops_for(timer: timeit.Timer) -> int:
     loops = 1
     while (elapsed := timer.timeit(loops)) < _SECONDS_A_ROUND / 4:
