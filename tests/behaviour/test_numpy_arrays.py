@@ -27,6 +27,11 @@ def at_offset(offset, dtype="u1"):
     return memory[start : start + 16].view(dtype)
 
 
+def unmarked(array):
+    array.setflags(align=False)
+    return array
+
+
 def shaped(*shape, dtype="lib.float32"):
     return NS(shape=shape, dtype=dtype)
 
@@ -87,6 +92,12 @@ test_layout = table_test(
         ("numpy: {device: cpu}", [z(1)], [None]),
         ("numpy: {aligned: 16}", [at_offset(0), at_offset(16, "f8")], [at_offset(8), at_offset(1)]),
         ("numpy: {aligned: 64}", [at_offset(64)], [at_offset(32)]),
+        (
+            "numpy: {aligned: 8}",
+            [at_offset(8, "f8"), at_offset(8), at_offset(0, "f8")[:0], unmarked(z(2))],
+            [at_offset(4, "f8"), at_offset(4, "f4"), at_offset(4, "c8"), at_offset(1, "f8")[:0]],
+        ),
+        ("numpy: {aligned: 3}", [at_offset(24, "f8")], [at_offset(8, "f8")]),
     ]
 )
 

@@ -247,7 +247,7 @@ class Writer:
             "strides": lambda: self.sizes([n // array.itemsize for n in array.strides], binds),
             "contiguous": lambda: json.dumps(array.flags.c_contiguous),
             "writeable": lambda: json.dumps(array.flags.writeable),
-            "aligned": lambda: rng.choice(["2", "16"]),
+            "aligned": lambda: rng.choice(["2", "8", "16"]),
         }
         chosen = rng.sample(names, rng.randint(1, min(3, len(names))))
         return mapping({name: writers[name]() for name in chosen})

@@ -15,9 +15,11 @@ IS_NESTED = Op("is_nested", Kind.BOOL, raises=True)
 # The data of these two is the method's name, and whether it is called on a proxy.
 TENSOR_METHOD = Op("tensor_method", Kind.BOOL, raises=True)
 TENSOR_STRIDES = Op("tensor_strides", Kind.OBJECT, raises=True, named=True)
+IS_ALIGNED = Op("is_aligned", Kind.BOOL, rereads=True)  # the multiple
 IS_NAN = Op("is_nan", Kind.BOOL)
 IS_ZERO = Op("is_zero", Kind.BOOL)  # whether it is the negative one; the float comes twice
 
+_LARGEST_ALIGNMENT = 8  # of the usual NumPy dtypes
 _WHOLES = {ops.SIZE: SHAPE, ops.STRIDE: STRIDES}
 _TENSOR_METHODS = {
     ops.ADDRESS: "const_data_ptr",
@@ -45,6 +47,8 @@ class PythonRewriter(Rewriter):
             return _method(term.args[0], _TENSOR_METHODS[term.op], term.kind)
         if ops.library_of(term) == "paddle":
             return _of_paddle(term)
+        if term.op is ops.AMONG and term.data == (0,) and (test := _is_aligned(term.args[0])):
+            return test
         if term.op is ops.DENSE:
             return _is_dense(term.args[0], meta=term.data)
         if term.op is ops.IS_ITERATOR:  # which the usual containers need not be asked
@@ -111,6 +115,15 @@ def _is_dense(tensor: Term, *, meta: bool) -> Term:
     return ops.ALL(
         ops.NOT(IS_NESTED(tensor)), ops.NOT(_method(tensor, "is_neg", Kind.BOOL)), stored
     )
+
+
+def _is_aligned(offset: Term) -> Term | None:
+    """For the remainder of a NumPy array's address, if the array's flags may settle that."""
+    match offset.args:
+        case [array, multiple] if array.op is ops.ADDRESS and array.data == "numpy":
+            if multiple.data <= _LARGEST_ALIGNMENT:
+                return IS_ALIGNED(*array.args, data=multiple.data)
+    return None
 
 
 def _whole(part: Term) -> Term:
