@@ -16,7 +16,7 @@ from guardgen.evaluate.display import show
 from guardgen.evaluate.scope import Scope
 from guardgen.jit.clauses import Clause, grouped, substituted
 from guardgen.jit.deduction import Deduction
-from guardgen.jit.externs import RESERVED, Extern, Externs
+from guardgen.jit.externs import Extern, Externs
 from guardgen.jit.guardset import GuardSet
 from guardgen.jit.plain import is_plain, literal_for
 from guardgen.jit.policy import ENVIRONMENT, Options
@@ -25,7 +25,7 @@ from guardgen.jit.trace import Trace
 from guardgen.names import identifier
 from guardgen.spec.checks import Lacks, Use
 from guardgen.spec.expression import Expression
-from guardgen.spec.model import Parameter, ParameterKind
+from guardgen.spec.model import RESERVED, Parameter, ParameterKind
 
 
 class _Checkpoint(NamedTuple):

@@ -18,8 +18,7 @@ from guardgen.runtime.identity import hold, is_dead
 from guardgen.runtime.parts import is_unordered
 from guardgen.runtime.snapshots import copy_of, freeze
 from guardgen.spec.checks import Use
-
-RESERVED = ("bind", "dispatch", "ENTRIES")
+from guardgen.spec.model import RESERVED
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,6 @@
 """Move the guards that fail most to the front, where that runs no user code any sooner."""
 
 import ast
-import inspect
 from collections import Counter
 from collections.abc import Iterator
 from types import GetSetDescriptorType, MemberDescriptorType, WrapperDescriptorType
@@ -11,6 +10,7 @@ from guardgen.jit.clauses import Clause
 from guardgen.jit.guardset import GuardSet
 from guardgen.jit.plain import is_plain
 from guardgen.jit.statistics import Statistics
+from guardgen.members import class_member
 from guardgen.spec import checks
 from guardgen.spec.arrays import Numpy, Torch
 from guardgen.spec.expression import NOT_LITERAL, to_text
@@ -66,11 +66,7 @@ class _Movable:
             return False
         if isinstance(tree, ast.Subscript):
             return kind in (dict, list, tuple) and isinstance(tree.slice, ast.Constant)
-        member = inspect.getattr_static(kind, tree.attr, None)
-        if tree.attr == "__dict__":  # for which a class would give its own
-            member = next(
-                (vars(b)["__dict__"] for b in kind.__mro__ if "__dict__" in vars(b)), None
-            )
+        member = class_member(kind, tree.attr)
         is_built_in = isinstance(kind.__getattribute__, WrapperDescriptorType)
         return is_built_in and isinstance(member, GetSetDescriptorType | MemberDescriptorType)
 

@@ -16,6 +16,9 @@ from guardgen.spec.expression import Expression
 VERSION: Final = 1
 """The version of the spec format."""
 
+RESERVED: Final = ("bind", "dispatch", "ENTRIES")
+"""Names that every generated module may define."""
+
 NODE_KEYS: Final = ("name", "guards", "distinct", "where", "entries")
 
 ParameterKind: TypeAlias = inspect._ParameterKind

@@ -171,3 +171,12 @@ def test_what_cannot_be_read_costs_no_compile(program, definitions, result, chan
     kernel()
     exec(change, names)
     assert not compiles(kernel)
+
+
+def test_a_counter_that_a_computed_name_might_reach_can_be_marked(program):
+    names = program("CALLS, text = 0, 'K + 1'", "eval(text)")
+    plain, marked = specialised(names["f"]), specialised(names["f"], mutable="CALLS")
+    assert plain() == marked() == 2
+    names["CALLS"] += 1
+    assert (compiles(plain), compiles(marked)) == (True, False)
+    assert "CALLS" in str(plain.cache.recompiles[-1])

@@ -15,10 +15,10 @@ import torch
 from torch._dynamo.utils import tuple_iterator_getitem
 
 from guardgen.hosts.dynamo.externs import Externs, is_literal
-from guardgen.hosts.dynamo.members import ABSENT, class_member, inherits, reads_plainly
 from guardgen.hosts.dynamo.places import Place, parse
 from guardgen.hosts.dynamo.recording import Call, Manager
 from guardgen.hosts.report import Untranslatable
+from guardgen.members import ABSENT, class_member, inherits, reads_plainly
 from guardgen.spec import checks
 
 _FUNCTION_FIELDS = {

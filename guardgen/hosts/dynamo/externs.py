@@ -12,10 +12,11 @@ from guardgen.names import Names
 from guardgen.plan.expand import BUILTIN_TYPES
 from guardgen.spec.checks import Type
 from guardgen.spec.expression import Expression
+from guardgen.spec.model import RESERVED
 
 LOCALS = "L"
 
-_RESERVED = frozenset({*vars(builtins), *keyword.kwlist, LOCALS, "bind", "dispatch", "ENTRIES"})
+_RESERVED = frozenset({*vars(builtins), *keyword.kwlist, LOCALS, *RESERVED})
 _BUILTIN_TYPES = {id(getattr(builtins, name)): name for name in BUILTIN_TYPES}
 _OF_THIS_RUN = re.compile(r"\d{9}|[0-9a-f]{8}_[0-9a-f]{4}_")  # an address or a UUID
 _NAMED = (type, types.FunctionType, types.BuiltinFunctionType, types.MethodDescriptorType)

@@ -10,9 +10,9 @@ import torch
 
 from guardgen.hosts.dynamo.externs import Externs, is_literal
 from guardgen.hosts.dynamo.lookups import look_up
-from guardgen.hosts.dynamo.members import ABSENT, inherits
 from guardgen.hosts.dynamo.places import Place, parse
 from guardgen.hosts.dynamo.recording import Call
+from guardgen.members import ABSENT, inherits
 from guardgen.runtime.parts import splitter
 from guardgen.spec import checks
 from guardgen.spec.expression import Expression

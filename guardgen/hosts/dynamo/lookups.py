@@ -16,8 +16,8 @@ from typing import Any, NoReturn
 
 from guardgen.hosts.dynamo.accessors import Accessors
 from guardgen.hosts.dynamo.externs import Externs
-from guardgen.hosts.dynamo.members import ABSENT, class_member, is_changeable
 from guardgen.hosts.dynamo.places import Place, parse
+from guardgen.members import ABSENT, class_member, is_changeable
 from guardgen.spec import checks
 
 _UNFOLLOWED = ("PUSH_EXC_INFO", "SETUP_", "STORE_GLOBAL", "STORE_DEREF", "DELETE_", "MATCH_")

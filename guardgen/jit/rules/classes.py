@@ -16,6 +16,7 @@ from guardgen.jit.rules.patterns import matching
 from guardgen.jit.rules.reads import ANYTHING, whole
 from guardgen.jit.rules.scalars import guard_decimal_context
 from guardgen.jit.trace import Trace
+from guardgen.members import class_member
 
 _METHODS = (FunctionType, staticmethod, classmethod, property)
 _ENTRY_POINTS = ("forward", "construct")  # what calling a framework's layer runs
@@ -60,8 +61,8 @@ def _guard_registrations(trace: Trace) -> None:
 
 def _guard_patchable(trace: Trace, name: str) -> None:
     """A library's class is trusted, but the user may put a method or a setting on it."""
-    member = next((vars(base)[name] for base in trace.value.__mro__ if name in vars(base)), ...)
-    is_setting = member is not ... and (is_plain(member) or type(member) in (dict, list))
+    member = class_member(trace.value, name)
+    is_setting = is_plain(member) or type(member) in (dict, list)
     if inspect.isfunction(member) or (is_setting and not name.startswith("_")):
         trace.attr(name).under(TRUSTING).guard()
 

@@ -11,6 +11,7 @@ from guardgen.jit.registry import register
 from guardgen.jit.rules.origin import can_be_patched, is_followed_class
 from guardgen.jit.rules.reads import COMPUTED
 from guardgen.jit.trace import Trace
+from guardgen.members import ABSENT, class_member
 from guardgen.spec.checks import Keys, NoAttr
 
 _WORD = struct.calcsize("P")
@@ -108,10 +109,8 @@ def _has_hidden_state(kind: type, base: type) -> bool:
 
 
 def _hides_its_dict(kind: type) -> bool:
-    reader = next(
-        (vars(base)["__dict__"] for base in kind.__mro__ if "__dict__" in vars(base)), None
-    )
-    is_stock = reader is None or isinstance(reader, GetSetDescriptorType | MemberDescriptorType)
+    reader = class_member(kind, "__dict__")
+    is_stock = reader is ABSENT or isinstance(reader, GetSetDescriptorType | MemberDescriptorType)
     return bool(kind.__dictoffset__) and not is_stock
 
 

@@ -3,17 +3,13 @@
 from __future__ import annotations
 
 import re
-from typing import Final
 
-from guardgen.spec.model import VERSION, Frame, Import, Spec
+from guardgen.spec.model import RESERVED, VERSION, Frame, Import, Spec
 from guardgen.spec.read.frames import read_frame
 from guardgen.spec.read.reader import Reader, Refusal, mismatch, one_or_more, quote, text_of
 from guardgen.spec.read.scope import EXTERN, IMPORT, Scope
 from guardgen.spec.read.syntax import identifier
 from guardgen.spec.read.values import Scalar, Value
-
-RESERVED: Final = ("bind", "dispatch", "ENTRIES")
-"""Names that every generated module may define."""
 
 _IMPORT = re.compile(r"(\S+)(?:\s+as\s+(\S+))?")
 
