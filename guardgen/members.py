@@ -3,6 +3,8 @@
 import types
 from typing import Any
 
+from guardgen.runtime.access import stored_member
+
 ABSENT: Any = object()
 
 _HEAP_TYPE = 1 << 9
@@ -11,7 +13,7 @@ _PLAIN_READERS = (object, type, types.ModuleType, dict, tuple, list, types.Funct
 
 def class_member(kind: type, name: str) -> Any:
     """What the first class in the MRO stores under the name, or ABSENT."""
-    return next((vars(base)[name] for base in kind.__mro__ if name in vars(base)), ABSENT)
+    return stored_member(kind, name, ABSENT)
 
 
 def inherits(value: Any, base: type, name: str) -> bool:

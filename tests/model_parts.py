@@ -300,6 +300,22 @@ PARTS = {
         ],
         ["reuse(x, 0, lambda: float('1.5'))", "x[3] = 'other'"],
     ),
+    "lookups": Part(
+        "x = [int('5000'), tuple([1, int('5000')]), {'a': [float('1.5')]}]",
+        f"""
+        '[0]': {{in: {[*range(5000, 5040)]}}}
+        '[1]': {{in: [{", ".join(f"!py '{n}, 5000'" for n in range(5))}]}}
+        '[2]': {{equals: {{a: [1.5]}}}}
+        """,
+        [
+            "reuse(x, 0, lambda: int('5040'))",
+            "reuse(x, 1, lambda: tuple([5, int('5000')]))",
+            "reuse(x, 1, lambda: tuple([1, int('5001')]))",
+            "reuse(x[2]['a'], 0, lambda: float('2.5'))",
+            "x[2]['b'] = 1",
+        ],
+        ["reuse(x, 0, lambda: int('5001'))", "x[1] = 4, 5000"],
+    ),
     "composites": Part(
         """
         x = [Point(1, [2]), slice(1, int('5000')), np.float32(1.5), set(), tuple([1, None])]

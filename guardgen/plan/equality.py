@@ -68,7 +68,7 @@ def _one_of_tuples(value: Term, literals: Sequence[tuple[Any, ...]]) -> Term:
         for place, item in enumerate(literals[0])
     ]
     is_alike = [ops.is_type(value, "tuple"), ops.among(ops.LEN(value), [len(items)]), *items]
-    return ops.ALL(*is_alike, ops.IN(value, ops.boxed(frozenset(literals))))
+    return ops.ALL(*is_alike, ops.IN_SET(value, ops.boxed(frozenset(literals))))
 
 
 def _size(literal: Any) -> float:

@@ -42,6 +42,7 @@ CHOOSE = Op("choose", _OBJECT)  # condition, then, else
 DISPLAY = _python("display", _OBJECT)  # tuple, list, set, dict or slice
 IDENTICAL = Op("identical", _BOOL)
 IN = _python("is_in", _BOOL)  # item, container
+IN_SET = Op("in_set", _BOOL)  # a scalar or a tuple of them, and a literal set of the same types
 TRUTH = _python("truth", _BOOL)
 
 # Arithmetic and logic that cannot overflow or run Python.

@@ -29,7 +29,7 @@ _NOTED = frozenset(
     | {ops.ALL, ops.ANY, ops.NOT, ops.ORDER, ops.DIVIDE, ops.OPTIONS, ops.EACH}
     | {ops.AMONG, ops.TYPE_OF, ops.EXACT, ops.SAME, ops.EQUAL, ops.HAS_KEYS, ops.IN, ops.LEN}
     | {ops.IDENTICAL, ops.DISTINCT, ops.IS_HELD, ops.TYPE_IS_HELD, ops.IS_INSTANCE}
-    | {ops.IS_ITERATOR, ops.TRUTH, *_FIELDS}
+    | {ops.IN_SET, ops.IS_ITERATOR, ops.TRUTH, *_FIELDS}
 )
 _NOTED_LIBRARIES = ("numpy", "torch", "paddle")
 _UNNOTED_FIELDS = (ops.ADDRESS, ops.ITEMSIZE)

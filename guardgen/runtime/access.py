@@ -10,7 +10,7 @@ def item(container: Any, key: Any) -> Any:
     if (
         kind is dict
         or not issubclass(kind, dict)
-        or type.__getattribute__(kind, "__getitem__") is not dict.__getitem__
+        or stored_member(kind, "__getitem__") is not dict.__getitem__
     ):
         return container[key]
     absent = object()
@@ -18,6 +18,14 @@ def item(container: Any, key: Any) -> Any:
     if found is absent:
         raise KeyError(key)
     return found
+
+
+def stored_member(kind: type, name: str, default: Any = None) -> Any:
+    """What the first class in the MRO stores under the name. No `__get__` is run."""
+    for base in type.__getattribute__(kind, "__mro__"):
+        if name in (members := type.__getattribute__(base, "__dict__")):
+            return members[name]
+    return default
 
 
 def stored_items(value: Any) -> typing.Iterable[Any]:
@@ -39,3 +47,13 @@ def is_iterator(value: Any) -> bool:
         if "__next__" in base.__dict__:
             return True
     return False
+
+
+def is_aligned(array: Any, multiple: int) -> bool:
+    """Whether a NumPy array's address is a multiple of this. Reading it takes over a microsecond.
+
+    The flag says nothing of an empty array, and is only sure to be current on a new view.
+    """
+    if array.size and array.dtype.alignment % multiple == 0 and array.view().flags.aligned:
+        return True
+    return bool(array.ctypes.data % multiple == 0)

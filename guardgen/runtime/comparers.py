@@ -30,7 +30,10 @@ def comparer(
     if is_simple_array(value):
         dtype, shape, data = value.dtype, value.shape, frozen[2]
         return lambda other: (
-            other.shape == shape and equal(other.dtype, dtype) and other.tobytes() == data
+            other.shape == shape
+            and equal(other.dtype, dtype)
+            and other.dtype.names is None
+            and other.tobytes() == data
         )
     compare = in_order(frozen)
     return compare if kind is tuple or kind is list else lambda other: compare(split(other))
@@ -48,7 +51,8 @@ def is_simple_array(value: Any) -> bool:
     """Whether it is a NumPy array that only the same bytes can equal: no padding, and no NaN."""
     if type(value) is not getattr(sys.modules.get("numpy"), "ndarray", None):
         return False
-    return value.dtype.char in "bBhHiIlLqQefd" and value.size > 1 and (value == value).all()
+    is_number = value.dtype.isbuiltin == 1 and value.dtype.char in "bBhHiIlLqQefd"
+    return is_number and value.size > 1 and (value == value).all()
 
 
 def in_order(frozen: tuple[Any, ...]) -> typing.Callable[[Any], bool]:
@@ -68,7 +72,7 @@ def in_order(frozen: tuple[Any, ...]) -> typing.Callable[[Any], bool]:
                     return False
             elif not equal(part, wanted):
                 return False
-        return True
+        return place + 1 == count  # unless an `__eq__` has shortened it
 
     return compare
 

@@ -7,6 +7,8 @@ may match several. This only says which checks can be skipped: the others are st
 import typing
 from typing import Any
 
+from guardgen.runtime.access import stored_member
+
 
 def places_of(keys: typing.Iterable[list[Any]]) -> dict[Any, int]:
     """The place for each key, given the keys of each operand."""
@@ -30,7 +32,7 @@ def frozen_finder(*operands: Any) -> typing.Callable[[Any], int]:
     nowhere = len(operands) + 1
 
     def find(value: Any) -> int:
-        compare = type.__getattribute__(type(value), "__eq__")  # which may have changed
+        compare = stored_member(type(value), "__eq__")  # which may have changed
         if compare is object.__eq__:
             return places.get(id(value), nowhere)
         if compare is str.__eq__ or compare is int.__eq__:

@@ -127,3 +127,13 @@ def test_class_may_gain_and_lose_its_equality(among):
     assert [guard(operands[9]), guard(kind())] == [9, None]
     kind.__eq__ = equality
     assert [guard(operands[9]), guard(kind(), 4)] == [0, 4]
+
+
+def test_no_descriptor_of_an_unrelated_class_runs(among):
+    class Noting:
+        def __get__(self, instance, owner):
+            reads.append(owner)
+
+    reads, kind = [], type("Kind", (), {"__eq__": Noting()})
+    assert among("equals: !py", OPERANDS["enum"]())(kind()) is None
+    assert not reads

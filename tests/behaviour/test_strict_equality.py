@@ -257,3 +257,22 @@ def test_shared_part_is_no_cycle_and_a_cyclic_value_is_a_miss(against):
     cycle += [cycle, cycle]
     guard = against([part, part])
     assert [guard([[1], [1]]), guard(cycle)] == [0, None]
+
+
+def test_fields_over_a_number_make_another_dtype(against):
+    plain = np.arange(3, dtype="i4")
+    coloured = plain.view((np.int32, [(name, "u1") for name in "rgba"]))
+    for operand, other in ((plain, coloured), (coloured, plain)):
+        assert [against(operand)(operand.copy()), against(operand)(other)] == [0, None]
+
+
+def test_list_that_shrinks_while_it_is_compared_is_a_miss(against):
+    class Popping:
+        __hash__ = object.__hash__
+
+        def __eq__(self, other):
+            del value[1:]
+            return True
+
+    value = [Popping(), 2]
+    assert against([Popping(), 3])(value) is None

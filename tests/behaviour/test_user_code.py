@@ -2,6 +2,7 @@
 
 import builtins
 import collections
+import types
 
 import pytest
 from tables import guards_fixture
@@ -236,7 +237,12 @@ def test_own_getitem_of_a_dict_subclass_is_called(guards):
         def __getitem__(self, key):
             return 0
 
+    class Decorator:
+        def __get__(self, instance, owner):
+            return types.MethodType(Zeros.__getitem__, instance)  # which raises for the class
+
     assert guards.lookup(Zeros(k=1)) == 0
+    assert guards.lookup(type("Decorated", (dict,), {"__getitem__": Decorator()})(k=1)) == 0
 
 
 def test_iterator_is_not_consumed(guards):

@@ -91,7 +91,11 @@ CASES = [  # definitions, what the function returns, a change
     ("class A(abc.ABC): ...", "isinstance(1, A)", "A.register(int)"),
     ("A = abc.ABCMeta('A', (), {'k': 1})", "A.k", "A.k = 2"),
     ("A = dataclasses.make_dataclass('A', [], namespace={'k': 1})", "A().k", "A.k = 2"),
-    ("class A: a: int", "typing.get_type_hints(A)", "A.__annotations__['a'] = str"),
+    (
+        "class A: a: int\nA.__annotations__",
+        "typing.get_type_hints(A)",
+        "A.__annotations__['a'] = str",
+    ),
     ("def g(a=1): ...", "str(inspect.signature(g))", "g.__defaults__ = (2,)"),
     ("def g(): 'a'", "inspect.getdoc(g)", "g.__doc__ = 'b'"),
     (

@@ -56,6 +56,7 @@ _TESTS = {
     ops.IS_HELD: ("{0} is {1}", "{0} is not {1}"),
     ops.TYPE_IS_HELD: ("type({0}) is {1}", "type({0}) is not {1}"),
     ops.IN: ("{0} in {1}", "{0} not in {1}"),
+    ops.IN_SET: ("{0} in {1}", "{0} not in {1}"),
     ops.SAME: ("{0} strictly equals {1}", "{0} differs from {1}"),
     ops.EQUAL: ("{0} strictly equals {1}", "{0} differs from {1}"),
     ops.HAS_KEYS: ("{0} has exactly the keys {1}", "{0} has other keys than {1}"),

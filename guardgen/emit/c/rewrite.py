@@ -6,7 +6,6 @@ from guardgen.plan.graph import Case, Switch
 from guardgen.plan.terms import Kind, Op, Term
 
 TENSOR = Op("tensor", Kind.TENSOR, named=True)  # the library
-IN_SET = Op("in_set", Kind.BOOL)  # a scalar, and a literal set of its type
 
 _MOST_TEXTS_IN_TURN, _MOST_NUMBERS_IN_TURN = 4, 32
 _SHARED_TRAITS = (ops.DTYPE, ops.DEVICE, ops.DEVICE_INDEX, ops.REQUIRES_GRAD)
@@ -30,7 +29,7 @@ class CRewriter(Rewriter):
         if term.op is ops.AMONG and (subject := term.args[0]).kind is not Kind.BOOL:
             most = _MOST_TEXTS_IN_TURN if is_text(subject) else _MOST_NUMBERS_IN_TURN
             if subject.op is ops.EXACT and len(term.data) > most:
-                return IN_SET(*subject.args, ops.boxed(frozenset(term.data)))
+                return ops.IN_SET(*subject.args, ops.boxed(frozenset(term.data)))
             return ops.any_of(ops.among(subject, [constant]) for constant in term.data)
         return super().rule(term)
 

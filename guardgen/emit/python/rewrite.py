@@ -15,7 +15,7 @@ IS_NESTED = Op("is_nested", Kind.BOOL, raises=True)
 # The data of these two is the method's name, and whether it is called on a proxy.
 TENSOR_METHOD = Op("tensor_method", Kind.BOOL, raises=True)
 TENSOR_STRIDES = Op("tensor_strides", Kind.OBJECT, raises=True, named=True)
-IS_ALIGNED = Op("is_aligned", Kind.BOOL, rereads=True)  # the multiple
+IS_ALIGNED = Op("is_aligned", Kind.BOOL, raises=True)  # the multiple
 IS_NAN = Op("is_nan", Kind.BOOL)
 IS_ZERO = Op("is_zero", Kind.BOOL)  # whether it is the negative one; the float comes twice
 

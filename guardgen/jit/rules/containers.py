@@ -18,12 +18,15 @@ _MAPPINGS = (defaultdict, OrderedDict, dict, MappingProxyType)
 _MOST_KEYS = 32
 _MOST_NAMES = 256
 _BASES: tuple[type, ...] = (*_MAPPINGS, tuple, list, deque, set, frozenset)
+_BASE_TYPE = 1 << 10  # which every class written in Python is
 
 
 @register(*_BASES)
 def guard_container(trace: Trace) -> None:
     kind, base = type(trace.value), _base_of(trace.value)
-    if kind is not base:
+    if "n_fields" in vars(kind) and not kind.__flags__ & _BASE_TYPE:
+        _guard_fields(trace)
+    elif kind is not base:
         if not guard_instance(trace, base):
             return
     elif base not in (tuple, frozenset) and not _is_collected(trace) and not trace.visit():
@@ -33,9 +36,15 @@ def guard_container(trace: Trace) -> None:
         trace.attr("default_factory" if base is defaultdict else "maxlen").guard()
     elif kind is OrderedDict:
         guard_namespace(trace)
-    elif base is tuple and "n_fields" in vars(kind):  # as `time.struct_time`, with more than items
-        trace.guard_if_named(*(n for n, m in vars(kind).items() if type(m) is MemberDescriptorType))
     guard_items(trace)
+
+
+def _guard_fields(trace: Trace) -> None:
+    """A structure such as `time.struct_time` has more fields than items."""
+    trace.guard_type()
+    for name, member in vars(type(trace.value)).items():
+        if type(member) is MemberDescriptorType:
+            trace.attr(name).guard()
 
 
 def guard_items(trace: Trace) -> None:

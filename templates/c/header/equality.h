@@ -22,7 +22,7 @@ gg_truth(gg_context *cx, PyObject *value)
     return PyObject_IsTrue(value);
 }
 
-/* An exact str, bytes, int or float, in a set of those. */
+/* An exact str, bytes, int or float, or an exact tuple of such, in a set of its like. */
 GG_INLINE bool
 gg_in_set(PyObject *scalar, PyObject *set)
 {
