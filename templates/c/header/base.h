@@ -6,6 +6,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* gcc follows paths on which a value is True in one entry and a str in the next. */
+#if __GNUC__ >= 11 && !defined(__clang__)
+#pragma GCC diagnostic ignored "-Wstringop-overread"
+#endif
+
 #define GG_UNUSED __attribute__((unused))
 #define GG_INLINE static inline __attribute__((always_inline, unused))
 #define GG_APART static __attribute__((noinline, unused))
