@@ -80,8 +80,8 @@ def test_lookups_leak_nothing(primed):
     references = sys.getrefcount(weight)
     tracemalloc.start()
     sizes = []
-    for _ in range(2):  # the first round refills the interpreter's free lists
-        for _ in range(1000):
+    for _ in range(2):  # the first round fills the free lists, and 3.10's cache for hot code
+        for _ in range(2000):
             kernel(model)
         sizes.append(tracemalloc.get_traced_memory()[0])
     grown = sizes[1] - sizes[0]
