@@ -89,15 +89,18 @@ gg_equal_parts(gg_context *cx, PyObject *container, bool keys, bool items, PyObj
     return same;
 }
 
+/* `parts` lists the members. A like set often has the very same objects in the same order. */
 GG_APART int
-gg_equal_members(gg_context *cx, PyObject *set, PyObject *members)
+gg_equal_members(gg_context *cx, PyObject *set, PyObject *members, PyObject *parts)
 {
     if (GG_IS_NOTING(cx))
         gg_note_items(cx, set, false, true);
     Py_ssize_t place = 0, found = 0;
     for (PyObject *item; (item = gg_next(set, &place, NULL)); found++) {
         bool is_member =
-            (PyUnicode_CheckExact(item) || PyLong_CheckExact(item)) && gg_in_set(item, members);
+            (found < PyTuple_GET_SIZE(parts) && item == PyTuple_GET_ITEM(parts, found))
+            || ((PyUnicode_CheckExact(item) || PyLong_CheckExact(item))
+                && gg_in_set(item, members));
         Py_DECREF(item);
         if (!is_member)
             return 0;
@@ -114,7 +117,7 @@ gg_equal_composite(gg_context *cx, PyObject *value, PyObject *frozen)
     if (shortcut == Py_True)
         return gg_equal_parts(cx, value, PyDict_Check(value), true, parts);
     if (PyFrozenSet_CheckExact(shortcut))
-        return gg_equal_members(cx, value, shortcut);
+        return gg_equal_members(cx, value, shortcut, parts);
     if (PyBytes_CheckExact(shortcut)) { /* a NumPy number's bits follow its header */
         if (GG_IS_NOTING(cx))
             gg_note_span(cx, value + 1, PyBytes_GET_SIZE(shortcut));
