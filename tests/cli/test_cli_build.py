@@ -230,13 +230,16 @@ def test_a_link_to_a_spec_is_a_module_of_its_own(cli, write_spec):
 
 
 def test_an_interrupt_ends_the_compilers(write_spec, monkeypatch):
-    """This compiler interrupts the build, and then waits for ever."""
-    Path("cc").write_text("#!/bin/sh\nkill -s INT $PPID\nexec tail -f /dev/null\n")
+    """This compiler interrupts the build, and then waits for ever.
+
+    It lets the build come to rest first, since Python can drop an interrupt during an import.
+    """
+    Path("cc").write_text("#!/bin/sh\nsleep 1\nkill -s INT $PPID\nexec tail -f /dev/null\n")
     Path("cc").chmod(0o755)
     monkeypatch.setenv("CC", os.path.abspath("cc"))
     write_spec()
     script = (
-        "import signal; from guardgen.cli import main\n"
+        "import signal, guardgen.build.layout; from guardgen.cli import main\n"
         "signal.signal(signal.SIGINT, signal.default_int_handler)  # as on a terminal\n"
         "raise SystemExit(main(['build', 'rows.yaml', '--backend', 'c']))"
     )

@@ -20,7 +20,7 @@ print(host.report())
 """
 
 RANK = """
-import sys, torch, guardgen
+import os, sys, torch, guardgen
 from torch import distributed
 from torch.distributed.tensor import DeviceMesh, Replicate, Shard, distribute_tensor
 
@@ -34,7 +34,9 @@ with guardgen.accelerate("torch", audit=True) as host:
         assert torch.equal(doubled.full_tensor(), whole * 2)
         host.wait()
     print(len(graphs), host.report(), sum(entry.referee.calls for entry in host.entries))
-distributed.destroy_process_group()
+distributed.barrier()
+sys.stdout.flush()
+os._exit(0)  # gloo's threads can abort an interpreter that is shutting down
 """
 
 
