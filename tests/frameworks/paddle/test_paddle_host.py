@@ -205,6 +205,7 @@ def test_without_a_compiler_the_guards_run_as_python(fresh, monkeypatch):
         assert not subject(ones(2), ones(2), 0.0)
         host.wait()
         assert subject.hits((ones(2), ones(2), 0.0), (ones(2), ones(2), -0.0)) == [True, False]
+        host.wait()
         assert "needs a C compiler" in str(host.report())
 
 
