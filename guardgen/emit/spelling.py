@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from jinja2.runtime import Macro
 
-from guardgen.emit.templates import template
+from guardgen.emit.templates import macros
 from guardgen.lower import ir
 from guardgen.plan import ops
 from guardgen.plan.terms import Term
@@ -33,9 +33,7 @@ class Speller:
 
     def __init__(self, **context: Any) -> None:
         context |= {"value": self.value, "test": self.test, "statements": self.statements}
-        self._macros: dict[str, Macro] = {}
-        for name in ("terms", "statements"):
-            self._macros |= vars(template(f"{self.language}/{name}.jinja").make_module(context))
+        self._macros: dict[str, Macro] = vars(macros(self.language).make_module(context))
 
     def macro(self, name: str) -> Macro:
         return self._macros[name]

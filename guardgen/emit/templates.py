@@ -54,6 +54,13 @@ def template(name: str) -> jinja2.Template:
 
 
 @cache
+def macros(language: str) -> jinja2.Template:
+    """All of a back end's macros as one template, so that each may call any other."""
+    parts = (verbatim(f"{language}/{name}.jinja") for name in ("terms", "arrays", "statements"))
+    return _environment.from_string("".join(parts))
+
+
+@cache
 def verbatim(name: str) -> str:
     """A file that is the same for every spec."""
     assert _environment.loader
