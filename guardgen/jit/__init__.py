@@ -1,18 +1,18 @@
 """Guards that are learnt while a program runs: deduced from a call, or recorded by a tracer."""
 
+from guardgen.guards import UnguardableError
+from guardgen.guards.guardset import GuardSet
 from guardgen.jit import rules as rules
-from guardgen.jit.builder import Builder
-from guardgen.jit.cache import Cache, Recompile
+from guardgen.jit.builder import Builder, Trace
+from guardgen.jit.cache import Cache
 from guardgen.jit.capturing import capture
-from guardgen.jit.deduction import UnguardableError
-from guardgen.jit.guardset import GuardSet
+from guardgen.jit.compiling import Recompile
 from guardgen.jit.policy import Options
 from guardgen.jit.registry import register
 from guardgen.jit.rules.objects import guard_attributes, guard_instance
 from guardgen.jit.shapes import Shapes
 from guardgen.jit.specializing import specialize
 from guardgen.jit.statistics import Statistics
-from guardgen.jit.trace import Trace
 
 __all__ = [
     "Builder",

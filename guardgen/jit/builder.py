@@ -1,44 +1,80 @@
-"""Records guards while a tracer runs."""
+"""A builder and traces that can also deduce guards, by the rule for each value's type."""
 
 from __future__ import annotations
 
-import ast
-import builtins
-import inspect
-import keyword
 import re
-import sys
 from collections.abc import Callable, Mapping
-from types import FunctionType
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any
 
-from guardgen.evaluate.display import show
-from guardgen.evaluate.scope import Scope
-from guardgen.jit.clauses import Clause, grouped, substituted
+from guardgen import guards
+from guardgen.guards.builder import BaseBuilder
+from guardgen.guards.clauses import Clause
+from guardgen.guards.externs import Externs
 from guardgen.jit.deduction import Deduction
-from guardgen.jit.externs import Extern, Externs
-from guardgen.jit.guardset import GuardSet
-from guardgen.jit.plain import is_plain, literal_for
-from guardgen.jit.policy import ENVIRONMENT, Options
-from guardgen.jit.simplify import simplified
-from guardgen.jit.trace import Trace
-from guardgen.names import identifier
-from guardgen.spec.checks import Lacks, Use
+from guardgen.jit.policy import ENVIRONMENT, Options, Policy
+from guardgen.jit.registry import rule_for
 from guardgen.spec.expression import Expression
-from guardgen.spec.model import RESERVED, Parameter, ParameterKind
+
+_DEEPEST = 90  # reads in one source; a spec allows 100
+_MOST_GUARDS = 50_000
 
 
-class _Checkpoint(NamedTuple):
-    clauses: int
-    deduction: tuple[int, ...]
+class Trace(guards.Trace):
+    """`policy` says how much of the value to pin. What is read from it inherits that."""
+
+    __slots__ = ("policy",)
+    builder: Builder
+    policy: Policy
+
+    def _like(self, source: Expression, value: Any, path: str, depth: int) -> Trace:
+        trace = Trace(self.builder, source, value, path, depth)
+        trace.policy = self.policy
+        return trace
+
+    def under(self, policy: Policy) -> Trace:
+        trace = self.at(self.path)
+        trace.policy = policy
+        return trace
+
+    def guard(self) -> None:
+        """Deduce the guards that fit the value, and all that can be reached through it."""
+        self.builder.deduction.run(self._apply_rule)
+
+    def _apply_rule(self) -> None:
+        builder = self.builder
+        if self.depth > _DEEPEST:
+            raise self.refusal("it is nested too deeply")
+        if len(builder) > _MOST_GUARDS:
+            raise self.refusal(f"the call needs more than {_MOST_GUARDS:,} guards")
+        builder.deduction.paths_met.add(self.path)
+        policy = builder.options.policy_at(self.path, self.policy)
+        rule_for(type(self.value))(self if policy is self.policy else self.under(policy))
+
+    def guard_if_named(self, *names: str) -> None:
+        """In a rule: guard each of these attributes if followed code names it."""
+        for name in names:
+            self.builder.deduction.when(name, partial(self._guard_if_there, name))
+
+    def _guard_if_there(self, name: str) -> None:
+        if hasattr(self.value, name):
+            self.attr(name).guard()
+
+    def visit(self, pin: bool = False) -> bool:
+        """Guard which other traces give this object, and with `pin` that it is this very one.
+
+        False if its state is guarded already. A rule for a mutable type starts with this.
+        """
+        self.builder.deduction.place(self, pin)
+        return self.is_new()
+
+    def is_new(self) -> bool:
+        """Whether the object's state has yet to be guarded under this policy."""
+        return self.builder.deduction.is_new(self.value, self.policy)
 
 
-class Builder:
-    """The guards for one call of a function. Equal guards are stored once.
-
-    `arguments` has a trace for each parameter: the locals of the frame as it starts. The builder
-    keeps what it has seen alive until the end of its `with` block.
-    """
+class Builder(BaseBuilder[Trace]):
+    """The guards for one call of a function, chosen by a tracer or deduced."""
 
     def __init__(
         self,
@@ -48,108 +84,29 @@ class Builder:
         options: Options | None = None,
         pool: Externs | None = None,
     ) -> None:
-        signature = inspect.signature(fn, follow_wrapped=False)
-        bound = signature.bind(*args, **kwargs or {})
-        bound.apply_defaults()
-        self.fn, self.options = fn, options or Options()
-        self._name = _frame_name(fn)
-        self._pool = pool or Externs()
-        self._pool.reserve([self._name, *signature.parameters])
-        self._objects: dict[str, Extern] = {}
-        self._alive: list[Any] = []  # so that no id is reused while guards are being recorded
-        self._clauses: dict[Clause, None] = {}
-        self._checkpoints: list[_Checkpoint] = []
-        self._parameters = tuple(map(self._parameter, signature.parameters.values()))
-        collectors = (p.name for p in self._parameters if p.kind is ParameterKind.VAR_KEYWORD)
-        self.keywords = next(collectors, None)  # the name of `**kwargs`
-        self.deduction = Deduction(self)
-        policy = self.options.for_arguments
-        self.arguments = {
-            name: Trace(self, _name(name), value, name, policy)
-            for name, value in bound.arguments.items()
-        }
+        self.options, self.deduction = options or Options(), Deduction(self)
+        self._marks: list[tuple[int, ...]] = []
+        super().__init__(fn, args, kwargs, pool)
+        for argument in self.arguments.values():
+            argument.policy = self.options.for_arguments
 
-    def constant(self, value: Any, hint: str = "constant") -> Trace:
-        """A trace that always gives this value, which the guards keep alive. A trace is itself."""
-        if type(value) is Trace:
-            return value
-        if is_plain(value) and (literal := literal_for(value)):
-            return Trace(self, literal, value, literal.text, ENVIRONMENT)
-        source = self.extern(value, Use.VALUE, hint)
-        return Trace(self, source, value, source.text, ENVIRONMENT)
-
-    def function(self) -> Trace:
-        return self.constant(self.fn, "fn")
+    def _trace(self, source: Expression, value: Any) -> Trace:
+        trace = Trace(self, source, value, source.text)
+        trace.policy = ENVIRONMENT
+        return trace
 
     def global_name(self, name: str, function: Trace | None = None) -> Trace:
-        """A global of the function, or a builtin, with the guard that no global hides it.
-
-        Raises NameError, as the function would, with the guards that keep the name undefined.
-        """
-        function = function or self.function()
-        for attribute in ("__globals__", "__builtins__"):
-            namespace = self._namespace(function, attribute)
-            if name in namespace.value:
-                return namespace.item(name).at(name).under(ENVIRONMENT)
-            namespace.check(Lacks((Expression.constant(name),)))
-        raise NameError(f"name {name!r} is not defined")
+        return super().global_name(name, function).under(ENVIRONMENT)
 
     def cell(self, name: str, function: Trace | None = None) -> Trace:
-        """A variable of an enclosing function. Raises ValueError if it is not assigned."""
-        function = function or self.function()
-        if name not in (names := function.value.__code__.co_freevars):
-            raise NameError(f"{function.value.__qualname__} has no free variable {name!r}")
-        cell = function.attr("__closure__").item(names.index(name))
-        return cell.attr("cell_contents").at(name).under(ENVIRONMENT)
-
-    def call(self, function: Callable[..., Any], *arguments: Any) -> Trace:
-        """A custom trace: the function is called by every check, with these traces or constants."""
-        name = getattr(function, "__name__", "function")
-        callee = self.constant(function, name)
-        traces = [self.constant(argument) for argument in arguments]
-        source = _name(name) if self.is_builtin(name, function) else callee.source
-        tree = ast.Call(source.tree, [trace.source.tree for trace in traces], [])
-        value = callee.value(*[trace.value for trace in traces])
-        return callee.then(tree, value, f"{name}({', '.join(trace.path for trace in traces)})")
+        return super().cell(name, function).under(ENVIRONMENT)
 
     def operation(self, expression: str, /, **operands: Any) -> Trace:
-        """An expression of the spec language over traces or constants, as in `"n % 8 == 0"`."""
-        parsed = Expression.parse(expression)
-        traces = {name: self.constant(operand) for name, operand in operands.items()}
-        for name in parsed.names.difference(traces).intersection(self.arguments):
-            traces[name] = self.arguments[name]
-        value = Scope({name: trace.value for name, trace in traces.items()}).value(parsed.tree)
-        source = substituted(parsed, {name: trace.source for name, trace in traces.items()})
-        return Trace(self, source, value, source.text, self.options.for_arguments).folded()
-
-    def distinct(self, *traces: Trace) -> None:
-        """Require that the traces give different objects, as they do now."""
-        if len({id(trace.value) for trace in traces}) < len(traces):
-            raise ValueError(f"{', '.join(trace.path for trace in traces)} are not all different")
-        if len(traces) > 1:
-            self.add(tuple(trace.source for trace in traces))
-
-    def inline(self, callee: GuardSet, /, **arguments: Any) -> None:
-        """Add a callee's guards, with these traces or constants in the place of its parameters."""
-        sources = {}
-        for name, extern in callee.objects.items():
-            sources[name] = self._mention(self._pool.adopt(extern))
-        defaults = {p.name: substituted(p.default, sources) for p in callee.parameters}
-        if unknown := sorted(arguments.keys() - defaults.keys()):
-            raise TypeError(f"{callee.name} has no parameter {unknown[0]!r}")
-        for name, default in defaults.items():
-            source = self.constant(arguments[name]).source if name in arguments else default
-            if source is None:
-                raise TypeError(f"inlining {callee.name} needs a trace for {name!r}")
-            sources[name] = source
-        for name in self.arguments.keys() & vars(builtins).keys() - sources.keys():
-            sources[name] = self.extern(vars(builtins)[name], Use.VALUE, name)
-        for clause in callee.clauses:
-            self.add(substituted(clause, sources))
+        return super().operation(expression, **operands).under(self.options.for_arguments)
 
     def guard_call(self) -> None:
         """Deduce guards for the arguments, the function, and all that they lead to."""
-        self.deduction.deduce(*self.arguments.values(), self.function())
+        self.deduction.run(*(root.guard for root in (*self.arguments.values(), self.function())))
         if self.options.also:
             self.options.also(self)
         for path in sorted(self.options.marked):
@@ -157,87 +114,23 @@ class Builder:
                 raise ValueError(f"`{path}` is marked, but the call reads nothing named {root!r}")
 
     def checkpoint(self) -> None:
-        """Start a speculation, which `rollback` or `commit` ends. They nest."""
-        self._checkpoints.append(_Checkpoint(len(self._clauses), self.deduction.mark()))
+        super().checkpoint()
+        self._marks.append(self.deduction.mark())
 
     def rollback(self) -> None:
-        """Forget the guards since the latest checkpoint."""
-        checkpoint = self._pop()
-        while len(self._clauses) > checkpoint.clauses:
-            self._clauses.popitem()
-        self.deduction.rewind(checkpoint.deduction)
+        super().rollback()
+        self.deduction.rewind(self._marks.pop())
 
     def commit(self) -> None:
-        """Keep the guards since the latest checkpoint."""
-        self._pop()
-
-    def finish(self) -> GuardSet:
-        """The guards so far, without the constant and the redundant ones."""
-        clauses = grouped(simplified([*self._clauses, *self.deduction.separations()]))
-        return GuardSet(self._name, self._parameters, (), self._objects).with_clauses(clauses)
-
-    def __enter__(self) -> Builder:
-        return self
+        super().commit()
+        self._marks.pop()
 
     def __exit__(self, *error: object) -> None:
-        """Let go of every traced value now. Traces refer back to their builder, in cycles."""
         vars(self.deduction).clear()
-        vars(self).clear()
+        super().__exit__(*error)
 
-    def add(self, clause: Clause) -> None:
-        self._clauses[clause] = None
+    def _recorded(self) -> list[Clause]:
+        return [*super()._recorded(), *self.deduction.separations()]
 
-    def speculated(self) -> list[Clause]:
-        """The clauses since the latest checkpoint."""
-        count = len(self._clauses) - self._checkpoints[-1].clauses
-        latest = reversed(self._clauses)
-        return [next(latest) for _ in range(count)][::-1]
-
-    def extern(self, value: Any, use: Use, hint: str) -> Expression:
-        self._alive.append(value)
-        return self._mention(self._pool.named(value, use, hint))
-
-    def is_constant(self, trace: Trace) -> bool:
-        return trace.source.text in self._objects
-
-    def is_builtin(self, name: str, value: Any) -> bool:
-        """Whether the spec can call the value by this name."""
-        return vars(builtins).get(name) is value and name not in self.arguments
-
-    def __len__(self) -> int:
-        return len(self._clauses)
-
-    def _mention(self, extern: Extern) -> Expression:
-        self._objects[extern.name] = extern
-        return _name(extern.name)
-
-    def _pop(self) -> _Checkpoint:
-        if not self._checkpoints:
-            raise RuntimeError("there is no checkpoint to end")
-        return self._checkpoints.pop()
-
-    def _parameter(self, parameter: inspect.Parameter) -> Parameter:
-        if parameter.default is parameter.empty:
-            return Parameter(parameter.name, parameter.kind)
-        default = self.constant(parameter.default, f"default_{parameter.name}")
-        return Parameter(parameter.name, parameter.kind, default.source)
-
-    def _namespace(self, function: Trace, attribute: str) -> Trace:
-        """Named directly where it cannot be another, and where holding it keeps nothing alive."""
-        if not isinstance(function.value, FunctionType):
-            raise TypeError(f"{show(function.value)} is no Python function, so it has no globals")
-        namespace = getattr(function.value, attribute)
-        module = sys.modules.get(namespace.get("__name__"))
-        is_lasting = getattr(module, "__dict__", None) is namespace
-        if self.is_constant(function) or (is_lasting and self.deduction.is_pinned(function)):
-            return self.constant(namespace, "G" if attribute == "__globals__" else "B")
-        return function.attr(attribute)
-
-
-def _name(name: str) -> Expression:
-    return Expression(name, ast.Name(name, ast.Load()))
-
-
-def _frame_name(fn: Callable[..., Any]) -> str:
-    name = identifier(str(getattr(fn, "__name__", "call")))
-    return "call" if name in RESERVED or keyword.iskeyword(name) else name
+    def _is_pinned(self, trace: Trace) -> bool:
+        return self.deduction.is_pinned(trace)

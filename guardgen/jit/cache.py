@@ -7,78 +7,45 @@ import os
 import sys
 import threading
 import weakref
-from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Any
 
 from guardgen.build import background
 from guardgen.evaluate.display import show
 from guardgen.evaluate.operands import Operands
-from guardgen.evaluate.wording import Reason
-from guardgen.jit.builder import Builder
-from guardgen.jit.clauses import Clause
+from guardgen.guards.guardset import GuardSet, merged, prepared
+from guardgen.jit.compiling import Compiler, Settings
 from guardgen.jit.entry import Entry
-from guardgen.jit.externs import Externs
 from guardgen.jit.forwarder import Forwarder
-from guardgen.jit.guardset import GuardSet, merged, prepared
-from guardgen.jit.policy import Options
 from guardgen.jit.relax import relaxed
 from guardgen.jit.reorder import reordered
-from guardgen.jit.router import Router, log
-from guardgen.jit.shapes import Shapes, widened
+from guardgen.jit.router import Router
 from guardgen.jit.statistics import Profiler, Statistics
 
-_HISTORY = 64
-
 _caches: weakref.WeakSet[Cache] = weakref.WeakSet()
-
-
-@dataclass(frozen=True)
-class Settings:
-    """The arguments of `specialize`."""
-
-    compiler: Callable[..., Any]
-    dynamic: Callable[..., Any] | None
-    options: Options
-    limit: int
-    hot: int
-    backend: str
-    unsafe_relax_after: int | None
-
-
-@dataclass(frozen=True)
-class Recompile:
-    """Why the compiler was called. It is only text, so it keeps nothing alive."""
-
-    number: int
-    cause: str
-    reason: Reason | None = None  # the guard that failed in the nearest entry, and what it saw
-
-    def __str__(self) -> str:
-        return f"#{self.number}: {self.cause}" + (f": {self.reason}" if self.reason else "")
 
 
 class Cache:
     """What a specialised function has as its `cache`."""
 
     def __init__(self, fn: Callable[..., Any], settings: Settings) -> None:
-        self.recompiles: deque[Recompile] = deque(maxlen=_HISTORY)
-        self.compiles = 0
         self._fn, self._settings = fn, settings
-        self._pool = Externs()
+        self._compiler = Compiler(fn, settings)
+        self.recompiles = self._compiler.recompiles
         self._compiling = threading.RLock()
         self._numbers = itertools.count()
-        self._last_loss = "the first call"
         self._evictions = 0
-        self._doubtful: set[Clause] = set()  # those that have told two calls apart
         forwarder = Forwarder(fn)
         self.function = forwarder.function
         self.function.cache = self
         hot = settings.unsafe_relax_after or settings.hot
         self._router = Router(forwarder.point_at, self._miss, self._relax, settings.backend, hot)
         _caches.add(self)
+
+    @property
+    def compiles(self) -> int:
+        return self._compiler.compiles
 
     @property
     def entries(self) -> tuple[GuardSet, ...]:
@@ -152,51 +119,15 @@ class Cache:
         return target(*args, **kwargs)
 
     def _compile(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Callable[..., Any]:
-        """The guards are taken before the compiler runs, and must still hold after it."""
-        with Builder(self._fn, args, kwargs, self._settings.options, self._pool) as builder:
-            builder.guard_call()
-            guards, sources = builder.finish(), builder.deduction.sources()
-        if (entries := self._router.entries) and entries[0].guards.parameters != guards.parameters:
-            self._drop(list(entries), "the function's signature changed")
-        self._record(guards, args, kwargs)
-        old, wide = self._merge_for(guards)
-        target = None
-        if wide and self._settings.dynamic:
-            target = self._settings.dynamic(self._fn, Shapes(wide, sources), *args, **kwargs)
-        if wide and target is not None:
-            guards = wide
-        else:
-            old, target = [], self._settings.compiler(self._fn, *args, **kwargs)
-        if not callable(target):
-            raise TypeError(f"the compiler returned {show(target)}, which is not callable")
-        entry = self._entry(guards, target)
+        entries = self._router.entries
+        compiled = self._compiler.compile({e.name: e.guards for e in entries}, args, kwargs)
+        entry = self._entry(compiled.guards, compiled.target)
         if entry.check(*args, **kwargs) is None:
-            self._last_loss = (
-                f"a guard stopped holding in the compiler: {entry.why_not(args, kwargs)}"
-            )
+            self._compiler.note_stale(compiled.guards, args, kwargs)
         else:
+            old = [entry for entry in entries if entry.name in compiled.replaces]
             self._router.replace(old or self._victims(), [entry])
-        return target  # type: ignore[no-any-return]
-
-    def _record(self, guards: GuardSet, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
-        self.compiles += 1
-        recompile = Recompile(self.compiles, self._last_loss)
-        if entries := self._router.entries:
-            hashes = frozenset(map(hash, guards.clauses))
-            nearest = min(reversed(entries), key=lambda entry: len(entry.hashes - hashes))
-            reason = nearest.why_not(args, kwargs)
-            recompile = Recompile(self.compiles, f"{nearest.name} missed", reason)
-            if self._settings.unsafe_relax_after:
-                self._doubtful |= {*nearest.guards.clauses} ^ {*guards.clauses}
-        self.recompiles.append(recompile)
-        log.debug("compiling %s %s", guards.name, recompile)
-
-    def _merge_for(self, guards: GuardSet) -> tuple[list[Entry], GuardSet | None]:
-        """The entry that differs from these guards only in shapes, and the guards for both."""
-        for entry in reversed(self._router.entries) if self._settings.dynamic else ():
-            if wide := widened(entry.guards, guards):
-                return [entry], wide
-        return [], None
+        return compiled.target
 
     def _victims(self) -> list[Entry]:
         """What must go to make room for one more: the least used, and of those the oldest."""
@@ -211,7 +142,7 @@ class Cache:
 
     def _relax(self, entry: Entry) -> None:
         if self._settings.unsafe_relax_after and not entry.is_relaxed:
-            for new in self._swap([entry], [relaxed(entry.guards, self._doubtful)]):
+            for new in self._swap([entry], [relaxed(entry.guards, self._compiler.doubtful)]):
                 new.is_relaxed = True
 
     def _swap(self, old: list[Entry], guards: list[GuardSet]) -> list[Entry]:
@@ -235,7 +166,7 @@ class Cache:
             self._drop([entry], f"{entry.name} was dropped when `{source}` died")
 
     def _drop(self, entries: list[Entry], why: str) -> None:
-        self._last_loss = why
+        self._compiler.last_loss = why
         self._router.replace(entries, [])
 
     def __len__(self) -> int:

@@ -7,34 +7,24 @@ from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from guardgen.evaluate.display import type_name
-from guardgen.jit.clauses import Clause
+from guardgen.guards.builder import BaseBuilder
+from guardgen.guards.clauses import Clause
+from guardgen.guards.trace import Trace
 from guardgen.jit.policy import Policy
-from guardgen.jit.registry import rule_for
 from guardgen.spec.checks import Use
 from guardgen.spec.expression import Expression
 
-if TYPE_CHECKING:
-    from guardgen.jit.builder import Builder
-    from guardgen.jit.trace import Trace
-
-_DEEPEST = 90  # reads in one source; a spec allows 100
-_MOST_GUARDS = 50_000
 _FEW = 4
 
 _Job = Callable[[], object]
 
 
-class UnguardableError(TypeError):
-    """A value on which compiled code could depend in a way that no guard can see."""
-
-
 class Deduction:
     """Its tables only grow, so a speculation is undone by cutting them back."""
 
-    def __init__(self, builder: Builder) -> None:
+    def __init__(self, builder: BaseBuilder[Any]) -> None:
         self._builder = builder
         self._first: dict[int, Trace] = {}  # by the id of a mutable object
         self._pinned: dict[int, None] = {}
@@ -48,12 +38,13 @@ class Deduction:
         self.is_guessing = False
         self.paths_met: set[str] = set()
 
-    def deduce(self, *traces: Trace) -> None:
+    def run(self, *jobs: _Job) -> None:
+        """Do these, and all that they put off. If one fails, no guard of theirs is kept."""
         if self._jobs is not None:
-            for trace in traces:
-                self._apply_rule(trace)
+            for job in jobs:
+                job()
             return
-        self._jobs = deque(partial(self._apply_rule, trace) for trace in traces)
+        self._jobs = deque(jobs)
         self._builder.checkpoint()
         try:
             while queue := self._jobs or self._guesses:
@@ -66,16 +57,6 @@ class Deduction:
             self._builder.commit()
         finally:
             self._jobs, self._guesses, self.is_guessing = None, deque(), False
-
-    def _apply_rule(self, trace: Trace) -> None:
-        if trace.depth > _DEEPEST:
-            raise self.refusal(trace, "it is nested too deeply")
-        if len(self._builder) > _MOST_GUARDS:
-            raise self.refusal(trace, f"the call needs more than {_MOST_GUARDS:,} guards")
-        options = self._builder.options
-        self.paths_met.add(trace.path)
-        policy = options.policy_at(trace.path, trace.policy)
-        rule_for(type(trace.value))(trace if policy is trace.policy else trace.under(policy))
 
     @contextmanager
     def aside(self) -> Iterator[None]:
@@ -128,7 +109,7 @@ class Deduction:
         for name in self._mentioned:
             self.later(partial(watcher, name))
 
-    def visit(self, trace: Trace, pin: bool) -> bool:
+    def place(self, trace: Trace, pin: bool) -> None:
         key = id(trace.value)
         first = self._first.setdefault(key, trace)
         if first.source != trace.source and key not in self._pinned:
@@ -137,11 +118,10 @@ class Deduction:
         if pin or key in self._pinned:
             self._pinned[key] = None
             trace.guard_identity()
-        return self.is_new(trace)
 
-    def is_new(self, trace: Trace) -> bool:
+    def is_new(self, value: Any, policy: Policy) -> bool:
         """Whether the object's state has yet to be guarded under this policy."""
-        key = (id(trace.value), trace.policy)
+        key = (id(value), policy)
         is_new = key not in self._visited
         self._visited[key] = None
         return is_new
@@ -178,11 +158,6 @@ class Deduction:
         for trace in loose:
             test = ast.Compare(trace.apply(id).source.tree, [ast.NotIn()], [others.tree])
             yield Expression.from_tree(test)
-
-    def refusal(self, trace: Trace, why: str) -> UnguardableError:
-        return UnguardableError(
-            f"cannot guard `{trace.path}`, of type {type_name(type(trace.value))}: {why}"
-        )
 
     def mark(self) -> tuple[int, ...]:
         return tuple(map(len, self._tables()))

@@ -7,10 +7,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from guardgen.evaluate.explanation import explain
-from guardgen.evaluate.wording import Reason
-from guardgen.jit.clauses import names_in, sources_of
-from guardgen.jit.guardset import GuardSet
+from guardgen.guards.clauses import names_in, sources_of
+from guardgen.guards.guardset import GuardSet
 
 
 class Entry:
@@ -20,7 +18,6 @@ class Entry:
         self.name, self.guards = name, guards
         self.target: Callable[..., Any] | None = target  # None once the entry is dropped
         self.check: Callable[..., int | None] = guards.compile()
-        self.hashes = frozenset(map(hash, guards.clauses))  # to find the nearest entry quickly
         self.uses = 0  # of late, and only until it is hot
         self.is_relaxed = False
         self._watches: list[weakref.ref[Any]] = []
@@ -40,9 +37,6 @@ class Entry:
     def _source_of(self, extern: str) -> str:
         clause = next(clause for clause in self.guards.clauses if extern in names_in(clause))
         return sources_of(clause)[0].text
-
-    def why_not(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Reason | None:
-        return next(iter(explain(self.check, *args, **kwargs).reasons), None)
 
     def __repr__(self) -> str:
         return f"<entry {self.name}: {len(self.guards.clauses)} guards>"

@@ -1,14 +1,9 @@
 """Which rule deduces the guards for a value of each type."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
-from typing import TYPE_CHECKING, TypeVar
+from typing import Any, TypeVar
 
-if TYPE_CHECKING:
-    from guardgen.jit.trace import Trace
-
-Rule = Callable[["Trace"], object]
+Rule = Callable[[Any], object]  # of the value's trace
 R = TypeVar("R", bound=Rule)
 
 _by_type: dict[int, tuple[type, Rule]] = {}  # by id, since a metaclass may define `__hash__`

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from guardgen.jit.clauses import Clause, sources_of
-from guardgen.jit.guardset import GuardSet
+from guardgen.guards.clauses import Clause, sources_of
+from guardgen.guards.guardset import GuardSet
 
 
 def relaxed(guards: GuardSet, doubtful: Iterable[Clause]) -> GuardSet:

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from types import GetSetDescriptorType, MemberDescriptorType, WrapperDescriptorType
 from typing import Any
 
-from guardgen.jit.clauses import Clause
-from guardgen.jit.guardset import GuardSet
-from guardgen.jit.plain import is_plain
+from guardgen.guards.clauses import Clause
+from guardgen.guards.guardset import GuardSet
+from guardgen.guards.plain import is_plain
 from guardgen.jit.statistics import Statistics
 from guardgen.members import class_member
 from guardgen.spec import checks

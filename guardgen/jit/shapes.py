@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any, TypeGuard
 
-from guardgen.jit.clauses import Clause
-from guardgen.jit.guardset import GuardSet
+from guardgen.guards.clauses import Clause
+from guardgen.guards.guardset import GuardSet
 from guardgen.spec.arrays import ArrayCheck, Contiguous, Shape, Strides
 from guardgen.spec.checks import Check, Size
 from guardgen.spec.expression import Expression

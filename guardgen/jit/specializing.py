@@ -4,7 +4,8 @@ from collections.abc import Callable
 from typing import Any, ParamSpec, Protocol, TypeVar, overload
 
 from guardgen.emit import BACKENDS
-from guardgen.jit.cache import Cache, Settings
+from guardgen.jit.cache import Cache
+from guardgen.jit.compiling import Settings
 from guardgen.jit.policy import Options
 
 P = ParamSpec("P")

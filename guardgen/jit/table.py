@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from guardgen import live
+from guardgen.guards.guardset import merged, prepared
 from guardgen.jit.entry import Entry
-from guardgen.jit.guardset import merged, prepared
 
 
 class Table:

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import paddle
 
-from guardgen.jit import Trace
+from guardgen.guards import Trace
 from guardgen.jit.rules.paddle import distribution_of
 from guardgen.names import Names
 from guardgen.spec import arrays
@@ -38,7 +36,8 @@ class Array:
         if self._sizes[axis] is _ANY:
             name = self._symbols.fresh(f"{self.trace.path} {axis}", prefix="_")
             self._sizes[axis] = Expression.parse(name)
-        return replace(self.trace, source=self._sizes[axis], value=self.trace.value.shape[axis])
+        size = self.trace.value.shape[axis]
+        return Trace(self.trace.builder, self._sizes[axis], size, self.trace.path)
 
     def fix(self, attribute: str) -> bool:
         """Whether the attribute is one that a field stands for."""

@@ -9,11 +9,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from guardgen.guards import Builder, Trace
+from guardgen.guards.clauses import Clause
 from guardgen.hosts.sot import shortcuts
 from guardgen.hosts.sot.arrays import Array
 from guardgen.hosts.sot.frames import Signature
-from guardgen.jit import Builder, Trace
-from guardgen.jit.clauses import Clause
 from guardgen.spec.expression import Expression
 
 NOT_FINITE = {

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Mapping
 from types import CodeType
 from typing import Any
 
-from guardgen.jit import Builder
-from guardgen.jit.externs import Externs
+from guardgen.guards import Builder
+from guardgen.guards.externs import Externs
 from guardgen.names import Names
 
 

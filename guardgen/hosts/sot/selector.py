@@ -7,9 +7,9 @@ from dataclasses import replace
 from typing import Any
 
 from guardgen import live
+from guardgen.guards.clauses import names_in
+from guardgen.guards.guardset import GuardSet, merged, prepared
 from guardgen.hosts.sot.frames import Signature
-from guardgen.jit.clauses import names_in
-from guardgen.jit.guardset import GuardSet, merged, prepared
 
 
 class Selector:

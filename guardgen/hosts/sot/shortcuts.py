@@ -7,8 +7,7 @@ import threading
 
 from paddle import nn
 
-from guardgen.jit import Trace
-from guardgen.jit.rules.objects import guard_keys
+from guardgen.guards import Trace
 
 _METHODS = {
     nn.Sequential: ("__getitem__", "__len__"),
@@ -24,7 +23,7 @@ def sublayers(container: Trace) -> Trace | None:
             for method in methods:
                 container.type().attr(method).guard_identity()
             layers = container.attr("_sub_layers")
-            return layers if guard_keys(layers) else None
+            return layers if layers.guard_keys() else None
     return None
 
 

@@ -12,15 +12,14 @@ from typing import Any, NamedTuple
 import numpy
 import paddle
 
+from guardgen.guards import GuardSet, Trace
+from guardgen.guards.clauses import Clause
+from guardgen.guards.plain import SCALARS, literal_for
 from guardgen.hosts.report import Untranslatable
 from guardgen.hosts.sot import shortcuts
 from guardgen.hosts.sot.arrays import Array
 from guardgen.hosts.sot.expressions import NOT_FINITE, Reader, reads_frame
 from guardgen.hosts.sot.frames import Signature
-from guardgen.jit import GuardSet, Trace
-from guardgen.jit.clauses import Clause
-from guardgen.jit.plain import SCALARS, literal_for
-from guardgen.jit.rules.objects import guard_keys
 from guardgen.names import Names
 from guardgen.spec import checks
 from guardgen.spec.expression import Expression
@@ -193,7 +192,7 @@ class _Translator:
         """SOT unrolls a loop over a dict, yet guards no order. A loop reads all of the items."""
         for table in self._dicts:
             if len(table.value) <= self._reader.items_read[table.source] + _MOST_UNREAD_KEYS:
-                guard_keys(table)
+                table.guard_keys()
 
 
 def _described_by_dist_info(tree: ast.expr) -> ast.expr | None:

@@ -2,9 +2,9 @@
 
 import os
 
+from guardgen.jit.builder import Trace
 from guardgen.jit.policy import TRUSTING
 from guardgen.jit.rules.reads import ANYTHING, COMPUTED
-from guardgen.jit.trace import Trace
 
 
 def _in(module: str, names: str) -> list[str]:

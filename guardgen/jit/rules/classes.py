@@ -7,15 +7,15 @@ from collections.abc import Iterator
 from functools import partial, partialmethod
 from types import FunctionType
 
-from guardgen.jit.plain import is_plain
+from guardgen.guards.plain import is_plain
+from guardgen.jit.builder import Trace
 from guardgen.jit.policy import ENVIRONMENT, TRUSTING
 from guardgen.jit.registry import register
-from guardgen.jit.rules.objects import guard_class_of, guard_keys
+from guardgen.jit.rules.objects import guard_class_of
 from guardgen.jit.rules.origin import can_be_patched, is_followed_class, is_unknown_library
 from guardgen.jit.rules.patterns import matching
 from guardgen.jit.rules.reads import ANYTHING, whole
 from guardgen.jit.rules.scalars import guard_decimal_context
-from guardgen.jit.trace import Trace
 from guardgen.members import class_member
 
 _METHODS = (FunctionType, staticmethod, classmethod, property)
@@ -79,7 +79,7 @@ def _guard_ancestry(trace: Trace) -> None:
 def _guard_members(trace: Trace) -> None:
     """A method may be called by name, by an operator or by a library."""
     namespace, deduction = trace.attr("__dict__"), trace.builder.deduction
-    guard_keys(namespace)
+    namespace.guard_keys()
     has_callers = any(not is_followed_class(trace, base) for base in _relatives(trace.value))
 
     def member(name: str) -> Trace:

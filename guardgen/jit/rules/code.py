@@ -6,6 +6,7 @@ import importlib.util
 import sys
 from types import BuiltinFunctionType, FunctionType, MethodType, MethodWrapperType
 
+from guardgen.jit.builder import Trace
 from guardgen.jit.forwarder import is_forwarder
 from guardgen.jit.policy import ENVIRONMENT, TRUSTING
 from guardgen.jit.registry import register
@@ -20,7 +21,6 @@ from guardgen.jit.rules.objects import (
 from guardgen.jit.rules.origin import is_followed
 from guardgen.jit.rules.patterns import guard_matches, is_machinery
 from guardgen.jit.rules.reads import ANYTHING, COMPUTED, reads_of, whole
-from guardgen.jit.trace import Trace
 from guardgen.spec.checks import Lacks
 from guardgen.spec.expression import Expression
 

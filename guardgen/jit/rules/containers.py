@@ -2,28 +2,26 @@
 
 import array
 from collections import OrderedDict, defaultdict, deque
-from collections.abc import Callable
-from types import MappingProxyType, MemberDescriptorType
+from types import MemberDescriptorType
 from typing import Any
 
-from guardgen.jit.plain import is_plain
+from guardgen.guards.plain import is_plain
+from guardgen.guards.trace import CONTAINERS, container_base
+from guardgen.jit.builder import Trace
 from guardgen.jit.registry import register
-from guardgen.jit.rules.objects import guard_instance, guard_keys, guard_namespace
+from guardgen.jit.rules.objects import guard_instance, guard_namespace
 from guardgen.jit.rules.reads import COMPUTED
-from guardgen.jit.trace import Trace
 from guardgen.spec.checks import AnyOf, Check, Each
 from guardgen.spec.model import Guard
 
-_MAPPINGS = (defaultdict, OrderedDict, dict, MappingProxyType)
 _MOST_KEYS = 32
 _MOST_NAMES = 256
-_BASES: tuple[type, ...] = (*_MAPPINGS, tuple, list, deque, set, frozenset)
 _BASE_TYPE = 1 << 10  # which every class written in Python is
 
 
-@register(*_BASES)
+@register(*CONTAINERS)
 def guard_container(trace: Trace) -> None:
-    kind, base = type(trace.value), _base_of(trace.value)
+    kind, base = type(trace.value), container_base(trace.value)
     if "n_fields" in vars(kind) and not kind.__flags__ & _BASE_TYPE:
         _guard_fields(trace)
     elif kind is not base:
@@ -52,7 +50,7 @@ def guard_items(trace: Trace) -> None:
     options, policy = trace.builder.options, trace.policy
     if trace.path in options.dynamic_length:
         if not isinstance(trace.value, tuple | list | set | frozenset | dict):
-            raise trace.builder.deduction.refusal(trace, "its type cannot have a dynamic length")
+            raise trace.refusal("its type cannot have a dynamic length")
         return guard_any_length(trace)
     trace.builder.deduction.when(COMPUTED, lambda: _mention_names(trace))
     is_pinned = policy.scalars and policy.items and not options.marks_below(trace.path)
@@ -61,31 +59,16 @@ def guard_items(trace: Trace) -> None:
     trace.guard_type()
     inner = policy if policy.items else policy.but(scalars=False)
     pinned = policy.but(scalars=True, items=True)
-    for item in guard_structure(trace, lambda keys: keys.under(pinned).guard()):
+    for item in trace.guard_structure(lambda keys: keys.under(pinned).guard()):
         item.under(inner).guard()
 
 
 def _mention_names(trace: Trace) -> None:
     """Code that uses `getattr` may take its names from this container's items or keys."""
-    base: Any = _base_of(trace.value)
+    base: Any = container_base(trace.value)
     if base.__len__(trace.value) <= _MOST_NAMES:
         texts = [item for item in base.__iter__(trace.value) if type(item) is str]
         trace.builder.deduction.mention(sorted(filter(str.isidentifier, texts)))
-
-
-def guard_structure(trace: Trace, guard_other_keys: Callable[[Trace], object]) -> list[Trace]:
-    """Guard the length or the keys, and give a trace for each item that the container stores."""
-    base: Any = _base_of(trace.value)
-    if base in _MAPPINGS:
-        if _inherits(trace, base, "__getitem__", "__iter__", "__len__") and guard_keys(trace):
-            return [trace.item(key) for key in list(trace.value)]
-        guard_other_keys(trace.apply(base.keys).apply(tuple))
-        trace = trace.apply(base.values).apply(tuple)
-    elif base not in (tuple, list) or not _inherits(trace, base, "__getitem__", "__len__"):
-        is_direct = _inherits(trace, base, "__iter__")
-        trace = (trace if is_direct else trace.apply(base.__iter__)).apply(tuple).at(trace.path)
-    trace.guard_length()
-    return [trace.item(place) for place in range(len(trace.value))]
 
 
 def guard_any_length(trace: Trace) -> None:
@@ -93,7 +76,7 @@ def guard_any_length(trace: Trace) -> None:
     loose = trace.policy.but(scalars=False, objects=False, arrays=False, contents=False)
     trace.guard_type()
     with trace.builder.deduction.aside():
-        items = guard_structure(trace, lambda keys: None)
+        items = trace.guard_structure(lambda keys: None)
         kinds = dict.fromkeys(_kind_of(item.under(loose)) for item in items)
     if kinds:
         trace.check(Each(next(iter(kinds)) if len(kinds) == 1 else (AnyOf(tuple(kinds)),)))
@@ -108,14 +91,6 @@ def _kind_of(item: Trace) -> tuple[Check, ...]:
         item.guard_type()
         guards = [clause for clause in item.builder.speculated() if isinstance(clause, Guard)]
     return tuple(check for guard in guards if guard.source == item.source for check in guard.checks)
-
-
-def _base_of(value: Any) -> type:
-    return next(base for base in _BASES if issubclass(type(value), base))
-
-
-def _inherits(trace: Trace, base: type, *methods: str) -> bool:
-    return all(getattr(type(trace.value), name) is getattr(base, name) for name in methods)
 
 
 def _is_collected(trace: Trace) -> bool:

@@ -2,9 +2,8 @@
 
 from collections.abc import Collection, Container
 
+from guardgen.jit.builder import Trace
 from guardgen.jit.rules.containers import guard_items
-from guardgen.jit.rules.objects import guard_keys
-from guardgen.jit.trace import Trace
 
 
 def guard_tables(layer: Trace, tables: Collection[str], of_attributes: Container[str]) -> None:
@@ -15,7 +14,7 @@ def guard_tables(layer: Trace, tables: Collection[str], of_attributes: Container
     inner = layer.under(layer.policy.but(arrays=True)) if layer.policy.objects else layer
     for name in tables:
         table = inner.attr("__dict__").item(name).at(f"{layer.path}.{name}")
-        if name in of_attributes and guard_keys(table):
+        if name in of_attributes and table.guard_keys():
             for key in table.value:
                 table.item(key).at(f"{layer.path}.{key}").guard()
         elif table.value:

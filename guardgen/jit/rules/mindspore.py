@@ -4,12 +4,12 @@ import sys
 from typing import Any
 
 from guardgen.evaluate.frameworks import MindSporeTensor
+from guardgen.jit.builder import Trace
 from guardgen.jit.registry import register
 from guardgen.jit.rules.containers import guard_any_length, guard_items
 from guardgen.jit.rules.layers import guard_tables
 from guardgen.jit.rules.objects import guard_attributes, guard_class_of, guard_instance
 from guardgen.jit.rules.stored import fields_of
-from guardgen.jit.trace import Trace
 from guardgen.spec import arrays
 
 _ORIGIN = "__ms_origin_object__"  # what was given to `mutable`
@@ -35,7 +35,7 @@ def guard_tensor(trace: Trace) -> None:
     if vars(trace.value) or type(trace.value) is not _mindspore().Tensor:
         guard_attributes(trace, skip=(_ORIGIN, *_OF_PARAMETERS))
     if min(stored.field("shape"), default=0) < 0:
-        raise trace.builder.deduction.refusal(trace, "it is a placeholder of unknown shape")
+        raise trace.refusal("it is a placeholder of unknown shape")
     trace.check(arrays.MindSpore(fields_of(stored)))
     trace.attr("const_arg").guard_identity()
     if (trace.policy.contents or trace.value.const_arg) and stored.is_allocated():

@@ -3,6 +3,7 @@
 import inspect
 from types import ModuleType
 
+from guardgen.jit.builder import Trace
 from guardgen.jit.policy import ENVIRONMENT, TRUSTING
 from guardgen.jit.registry import register
 from guardgen.jit.rules.objects import guard_class_of
@@ -11,7 +12,6 @@ from guardgen.jit.rules.patterns import guard_matches, is_machinery
 from guardgen.jit.rules.reads import ANYTHING, whole
 from guardgen.jit.rules.scalars import guard_decimal_context
 from guardgen.jit.rules.torch import guard_modes
-from guardgen.jit.trace import Trace
 from guardgen.spec.checks import Lacks
 from guardgen.spec.expression import Expression
 

@@ -5,9 +5,9 @@ import sys
 from collections.abc import Iterable
 from typing import Any
 
+from guardgen.jit.builder import Trace
 from guardgen.jit.registry import register
 from guardgen.jit.rules.objects import guard_additions, guard_instance
-from guardgen.jit.trace import Trace
 from guardgen.spec import arrays
 from guardgen.spec.expression import Expression
 

@@ -5,14 +5,13 @@ from collections.abc import Container, Iterator
 from types import GetSetDescriptorType, MemberDescriptorType
 from typing import Any
 
-from guardgen.jit.plain import literal_for
+from guardgen.jit.builder import Trace
 from guardgen.jit.policy import ENVIRONMENT, TRUSTING
 from guardgen.jit.registry import register
 from guardgen.jit.rules.origin import can_be_patched, is_followed_class
 from guardgen.jit.rules.reads import COMPUTED
-from guardgen.jit.trace import Trace
 from guardgen.members import ABSENT, class_member
-from guardgen.spec.checks import Keys, NoAttr
+from guardgen.spec.checks import NoAttr
 
 _WORD = struct.calcsize("P")
 
@@ -65,21 +64,10 @@ def guard_attributes(trace: Trace, skip: Container[str] = ()) -> None:
 
 def guard_namespace(trace: Trace, skip: Container[str] = ()) -> None:
     namespace = trace.namespace()
-    if not guard_keys(namespace):
+    if not namespace.guard_keys():
         return namespace.guard()
     for name in [name for name in namespace.value if name not in skip]:
         namespace.item(name).at(f"{trace.path}.{name}").guard()
-
-
-def guard_keys(trace: Trace) -> bool:
-    """Guard a mapping's keys and their order, if they are all literals."""
-    keys = [None if type(key) is list else literal_for(key) for key in list(trace.value)]
-    literals = tuple(key for key in keys if key)
-    if not keys:
-        trace.guard_length()
-    elif len(literals) == len(keys):
-        trace.check(Keys(literals))
-    return len(literals) == len(keys)
 
 
 def _guard_slot(trace: Trace, name: str, slot: Any) -> None:
@@ -118,8 +106,7 @@ def _guard_opaque(trace: Trace) -> None:
     if callable(trace.value) and "__wrapped__" in getattr(trace.value, "__dict__", ()):
         return guard_wrapper(trace)
     if not trace.policy.lenient and not trace.builder.deduction.is_guessing:
-        raise trace.builder.deduction.refusal(
-            trace,
+        raise trace.refusal(
             "it has state that no guard can read. If compiled code cannot depend on that state,"
             f" pass constant=[{trace.path!r}] to guard its identity alone; or give its type a rule"
             " with guardgen.jit.register",
@@ -136,4 +123,4 @@ def guard_wrapper(trace: Trace) -> None:
             if not name.startswith("__") and name not in ("cache", "cache_parameters"):
                 attribute = namespace.item(name).at(f"{trace.path}.{name}")
                 attribute.under(TRUSTING).guard()
-        trace.builder.deduction.when(COMPUTED, lambda: guard_keys(namespace))
+        trace.builder.deduction.when(COMPUTED, lambda: namespace.guard_keys())

@@ -7,7 +7,7 @@ import sysconfig
 from pathlib import Path
 from types import FunctionType
 
-from guardgen.jit.trace import Trace
+from guardgen.jit.builder import Trace
 
 _FRAMEWORKS = ("torch", "transformers", "paddle", "mindspore")
 _IMMUTABLE_TYPE = 1 << 8

@@ -5,12 +5,13 @@ import functools
 import sys
 from typing import Any
 
+from guardgen import guards
 from guardgen.evaluate.frameworks import PaddleTensor
+from guardgen.jit.builder import Trace
 from guardgen.jit.registry import register
 from guardgen.jit.rules.layers import guard_tables
 from guardgen.jit.rules.objects import guard_attributes, guard_class_of, guard_instance
 from guardgen.jit.rules.stored import fields_of
-from guardgen.jit.trace import Trace
 from guardgen.runtime.distributed import paddle_mesh, paddle_placements
 from guardgen.spec import arrays
 from guardgen.spec.checks import Check
@@ -32,19 +33,19 @@ def guard_tensor(trace: Trace) -> None:
         guard_attributes(trace, skip=_INITIALISERS)
     shard = PaddleTensor(whole.read("_local_value")) if whole.read("is_dist") else whole
     if not shard.read("is_dense") or shard.field("dtype") not in DTYPES["paddle"]:
-        raise trace.builder.deduction.refusal(trace, "it is sparse, undefined or of strings")
+        raise trace.refusal("it is sparse, undefined or of strings")
     trace.check(arrays.Paddle((*distribution_of(trace), *fields_of(whole, shard))))
     if trace.policy.contents and shard.is_allocated():
         trace.apply(_contents).guard_equal()
 
 
-def distribution_of(trace: Trace) -> tuple[Check, ...]:
+def distribution_of(trace: guards.Trace) -> tuple[Check, ...]:
     """The tensor's `mesh` and `placements`, if it has them."""
     if not _paddle().Tensor.is_dist(trace.value):
         return ()
     placements = tuple(paddle_placements(trace.value)[1:-1].split(", "))
     if not all(name in PLACEMENTS for name in placements):
-        raise trace.builder.deduction.refusal(trace, "a spec has no name for its placements")
+        raise trace.refusal("a spec has no name for its placements")
     ranks = _tupled(ast.literal_eval(paddle_mesh(trace.value)))
     return arrays.Mesh(ranks), arrays.Placements(placements)
 

@@ -3,8 +3,7 @@
 import fnmatch
 from collections.abc import Iterable
 
-from guardgen.jit.rules.objects import guard_keys
-from guardgen.jit.trace import Trace
+from guardgen.jit.builder import Trace
 
 _MACHINERY = ("__builtins__", "__spec__", "__loader__", "__warningregistry__")
 
@@ -20,6 +19,6 @@ def matching(namespace: Iterable[object], pattern: str) -> tuple[str, ...]:
 
 def guard_matches(namespace: Trace, pattern: str) -> tuple[str, ...]:
     """Guard which names fit the pattern, and give them."""
-    if pattern != "*" or not guard_keys(namespace):
+    if pattern != "*" or not namespace.guard_keys():
         namespace.builder.call(matching, namespace, pattern).guard_equal()
     return matching(namespace.value, pattern)

@@ -4,12 +4,12 @@ import decimal
 import functools
 from typing import Any
 
-from guardgen.jit.plain import SCALARS
+from guardgen.guards.plain import SCALARS
+from guardgen.jit.builder import Trace
 from guardgen.jit.registry import register
 from guardgen.jit.rules.objects import guard_additions, guard_instance
 from guardgen.jit.rules.origin import is_followed_class
 from guardgen.jit.rules.reads import names_in
-from guardgen.jit.trace import Trace
 
 
 @register(*SCALARS, range, "decimal.Decimal", "datetime.timedelta")

@@ -6,6 +6,7 @@ import threading
 import weakref
 from typing import Any
 
+from guardgen.jit.builder import Trace
 from guardgen.jit.policy import TRUSTING
 from guardgen.jit.registry import register
 from guardgen.jit.rules.objects import (
@@ -14,7 +15,6 @@ from guardgen.jit.rules.objects import (
     guard_instance,
     guard_namespace,
 )
-from guardgen.jit.trace import Trace
 
 
 @register(threading.local)

@@ -8,6 +8,7 @@ from typing import Any
 from guardgen.evaluate.arrays import check_array
 from guardgen.evaluate.claims import Claim, miss_of
 from guardgen.evaluate.scope import Scope, Subject
+from guardgen.jit.builder import Trace
 from guardgen.jit.policy import TRUSTING
 from guardgen.jit.registry import register
 from guardgen.jit.rules.containers import guard_items
@@ -16,7 +17,6 @@ from guardgen.jit.rules.numpy import sizes
 from guardgen.jit.rules.objects import guard_attributes, guard_class_of, guard_instance
 from guardgen.jit.rules.origin import is_followed_class
 from guardgen.jit.rules.reads import COMPUTED
-from guardgen.jit.trace import Trace
 from guardgen.spec import arrays
 
 _OF_HISTORY = ("is_leaf", "retains_grad", "grad_fn", "is_inference")
@@ -47,8 +47,8 @@ def guard_tensor(trace: Trace) -> None:
 def _metadata(trace: Trace) -> arrays.Torch:
     tensor = trace.value
     if miss_of(_check_dense, trace) or tensor.is_quantized:
-        raise trace.builder.deduction.refusal(
-            trace, "it is sparse, nested, quantized, lazily conjugated or without memory of its own"
+        raise trace.refusal(
+            "it is sparse, nested, quantized, lazily conjugated or without memory of its own"
         )
     return arrays.Torch(
         (
@@ -96,7 +96,7 @@ def _torch() -> Any:
 def guard_modes(trace: Trace) -> None:
     """The settings that decide the dtype, the device and the history of a new tensor."""
     torch, call = _torch(), trace.builder.call
-    if not trace.builder.deduction.is_new(trace.builder.constant(torch._C, "torch_state")):
+    if not trace.builder.constant(torch._C, "torch_state").is_new():
         return
     call(torch.is_grad_enabled).guard_identity()
     call(torch.get_default_dtype).guard_identity()
@@ -142,7 +142,7 @@ def guard_module(trace: Trace) -> None:
 
 def _guard_global_hooks(trace: Trace) -> None:
     shared = trace.builder.constant(vars(_torch().nn.modules.module), "torch_hooks")
-    if trace.builder.deduction.is_new(shared):
+    if shared.is_new():
         for name in ("forward", "forward_pre", "backward", "backward_pre"):
             guard_items(shared.item(f"_global_{name}_hooks"))
 

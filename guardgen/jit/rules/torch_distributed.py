@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from guardgen.jit.builder import Trace
 from guardgen.jit.registry import register
 from guardgen.jit.rules.objects import guard_additions, guard_class_of, guard_namespace
 from guardgen.jit.rules.torch import guard_autograd
-from guardgen.jit.trace import Trace
 
 
 @register("torch.distributed.tensor.DTensor")

@@ -5,14 +5,14 @@ from __future__ import annotations
 import ast
 import keyword
 import unicodedata
+from collections import OrderedDict, defaultdict, deque
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, Protocol
 
-from guardgen.evaluate.display import show
-from guardgen.jit.plain import is_plain, literal_for
-from guardgen.jit.policy import Policy
+from guardgen.evaluate.display import show, type_name
+from guardgen.guards.clauses import Clause
+from guardgen.guards.plain import is_plain, literal_for
 from guardgen.plan.expand import BUILTIN_TYPES
 from guardgen.runtime.access import item
 from guardgen.spec import checks
@@ -21,78 +21,86 @@ from guardgen.spec.expression import Expression
 from guardgen.spec.model import Guard
 
 if TYPE_CHECKING:
-    from guardgen.jit.builder import Builder
+    from typing_extensions import Self
+
+MAPPINGS = (defaultdict, OrderedDict, dict, MappingProxyType)
+CONTAINERS: tuple[type, ...] = (*MAPPINGS, tuple, list, deque, set, frozenset)
 
 
-@dataclass(frozen=True, eq=False)
+class UnguardableError(TypeError):
+    """A value on which compiled code could depend in a way that no guard can see."""
+
+
+class Recorder(Protocol):
+    """What a trace asks of the builder that made it."""
+
+    def constant(self, value: Any, hint: str = ...) -> Trace: ...
+    def call(self, function: Callable[..., Any], *arguments: Any) -> Trace: ...
+    def operation(self, expression: str, /, **operands: Any) -> Trace: ...
+    def extern(self, value: Any, use: Use, hint: str) -> Expression: ...
+    def is_constant(self, trace: Trace) -> bool: ...
+    def is_builtin(self, name: str, value: Any) -> bool: ...
+    def add(self, clause: Clause) -> None: ...
+
+
 class Trace:
     """Reading from a trace gives another. Each `guard_*` method requires that later calls agree."""
 
-    builder: Builder = field(repr=False)
-    source: Expression
-    value: Any = field(repr=False)
-    path: str  # the source as a person would write it, for markers and messages
-    policy: Policy = field(repr=False)
-    depth: int = field(default=0, repr=False)
+    __slots__ = ("builder", "depth", "path", "source", "value")
 
-    def attr(self, name: str) -> Trace:
+    def __init__(
+        self, builder: Recorder, source: Expression, value: Any, path: str, depth: int = 0
+    ) -> None:
+        self.builder, self.source, self.value, self.depth = builder, source, value, depth
+        self.path = path  # the source as a person would write it, for markers and messages
+
+    def __repr__(self) -> str:
+        return f"<trace of {self.path}>"
+
+    def attr(self, name: str) -> Self:
         if not _is_attribute_name(name):
-            return self.builder.call(getattr, self, name).at(f"{self.path}.{name}")
+            call = self.builder.call(getattr, self, name)
+            return self.then(call.source.tree, call.value, f"{self.path}.{name}")
         tree = ast.Attribute(self.source.tree, name, ast.Load())
         return self.then(tree, getattr(self.value, name), f"{self.path}.{name}")
 
-    def item(self, key: Any) -> Trace:
+    def item(self, key: Any) -> Self:
         """`value[key]`. The key is a trace or a constant."""
         index = self.builder.constant(key)
         tree = ast.Subscript(self.source.tree, index.source.tree, ast.Load())
         return self.then(tree, item(self.value, index.value), f"{self.path}[{index.path}]")
 
-    def call(self) -> Trace:
+    def call(self) -> Self:
         """`value()`, called again by every check."""
         return self.then(ast.Call(self.source.tree, [], []), self.value(), f"{self.path}()")
 
-    def apply(self, function: Callable[[Any], Any]) -> Trace:
+    def apply(self, function: Callable[[Any], Any]) -> Self:
         """`function(value)`, called again by every check."""
         call = self.builder.call(function, self)
         return self.then(call.source.tree, call.value, call.path)
 
-    def type(self) -> Trace:
+    def type(self) -> Self:
         kind = type(self.value)
         if _defines(kind, "__class__") or _defines(kind, "__getattribute__", _is_in_python):
             return self.apply(type)
         return self.attr("__class__")
 
-    def namespace(self) -> Trace:
+    def namespace(self) -> Self:
         """The instance's own `__dict__`, whatever its `__getattribute__` would give for it."""
         if not _defines(type(self.value), "__getattribute__", _is_in_python):
             return self.attr("__dict__")
         read = self.builder.operation("kind.__getattribute__(it, '__dict__')", kind=object, it=self)
         return self.then(read.source.tree, read.value, f"{self.path}.__dict__")
 
-    def then(self, tree: ast.expr, value: Any, path: str) -> Trace:
-        return Trace(
-            self.builder, Expression.from_tree(tree), value, path, self.policy, self.depth + 1
-        )
+    def then(self, tree: ast.expr, value: Any, path: str) -> Self:
+        return self._like(Expression.from_tree(tree), value, path, self.depth + 1)
 
-    def at(self, path: str) -> Trace:
+    def at(self, path: str) -> Self:
         """The same trace, known to markers and messages by another path."""
-        return replace(self, path=path)
+        return self._like(self.source, self.value, path, self.depth)
 
-    def under(self, policy: Policy) -> Trace:
-        return replace(self, policy=policy)
-
-    def guard(self) -> None:
-        """Deduce the guards that fit the value, and all that can be reached through it."""
-        self.builder.deduction.deduce(self)
-
-    def guard_if_named(self, *names: str) -> None:
-        """In a rule: guard each of these attributes if followed code names it."""
-        for name in names:
-            self.builder.deduction.when(name, partial(self._guard_if_there, name))
-
-    def _guard_if_there(self, name: str) -> None:
-        if hasattr(self.value, name):
-            self.attr(name).guard()
+    def _like(self, source: Expression, value: Any, path: str, depth: int) -> Self:
+        return type(self)(self.builder, source, value, path, depth)
 
     def guard_identity(self) -> None:
         if self.value is None or type(self.value) is bool:
@@ -136,10 +144,8 @@ class Trace:
         if depth is not None and depth < 0:
             self.guard_type()
         elif depth is not None and isinstance(self.value, tuple | list | dict):
-            from guardgen.jit.rules.containers import guard_structure  # which imports this module
-
             self.guard_type()
-            for inner in guard_structure(self, Trace.guard_equal):
+            for inner in self.guard_structure(Trace.guard_equal):
                 inner.guard_equal(depth - 1)
         elif self.value is None or type(self.value) is bool:
             self.guard_identity()
@@ -147,29 +153,60 @@ class Trace:
             operand = literal_for(self.value)
             self.check(checks.Equals(operand or self._snapshot()))
 
+    def guard_keys(self) -> bool:
+        """Guard a mapping's keys and their order, if they are all literals."""
+        keys = [None if type(key) is list else literal_for(key) for key in list(self.value)]
+        literals = tuple(key for key in keys if key)
+        if not keys:
+            self.guard_length()
+        elif len(literals) == len(keys):
+            self.check(checks.Keys(literals))
+        return len(literals) == len(keys)
+
+    def guard_structure(self, guard_other_keys: Callable[[Self], object]) -> list[Self]:
+        """Guard the length or the keys, and give a trace for each item that a container stores."""
+        base: Any = container_base(self.value)
+        kind, items = type(self.value), self
+        if base in MAPPINGS:
+            if _inherits(kind, base, "__getitem__", "__iter__", "__len__") and self.guard_keys():
+                return [self.item(key) for key in list(self.value)]
+            guard_other_keys(self.apply(base.keys).apply(tuple))
+            items = self.apply(base.values).apply(tuple)
+        elif base not in (tuple, list) or not _inherits(kind, base, "__getitem__", "__len__"):
+            iterable = self if _inherits(kind, base, "__iter__") else self.apply(base.__iter__)
+            items = iterable.apply(tuple).at(self.path)
+        items.guard_length()
+        return [items.item(place) for place in range(len(items.value))]
+
     def check(self, *wanted: Check) -> None:
         """Require checks of the spec language."""
         for check in wanted:
             self.builder.add(Guard(self.source, (check,)))
 
-    def visit(self, pin: bool = False) -> bool:
-        """Guard which other traces give this object, and with `pin` that it is this very one.
-
-        False if its state is guarded already. A rule for a mutable type starts with this.
-        """
-        return self.builder.deduction.visit(self, pin)
-
-    def folded(self) -> Trace:
+    def folded(self) -> Self:
         """A constant, if the source reads nothing and gives plain data."""
         if self.source.names or not is_plain(self.value):
             return self
-        return self.builder.constant(self.value)
+        constant = self.builder.constant(self.value)
+        return self._like(constant.source, self.value, constant.path, 0)
+
+    def refusal(self, why: str) -> UnguardableError:
+        kind = type_name(type(self.value))
+        return UnguardableError(f"cannot guard `{self.path}`, of type {kind}: {why}")
 
     def _snapshot(self) -> Expression:
         try:
             return self.builder.extern(self.value, Use.FROZEN, self.path)
         except (TypeError, ValueError) as error:
-            raise self.builder.deduction.refusal(self, f"{show(self.value)}: {error}") from None
+            raise self.refusal(f"{show(self.value)}: {error}") from None
+
+
+def container_base(value: Any) -> type:
+    return next(base for base in CONTAINERS if issubclass(type(value), base))
+
+
+def _inherits(kind: type, base: type, *methods: str) -> bool:
+    return all(getattr(kind, name) is getattr(base, name) for name in methods)
 
 
 def _is_attribute_name(name: str) -> bool:

@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterator
 
 from guardgen.evaluate.evaluator import Evaluator
 from guardgen.evaluate.operands import Operands
-from guardgen.jit.clauses import Clause, names_in, node_of
-from guardgen.jit.plain import is_plain
+from guardgen.guards.clauses import Clause, names_in, node_of
+from guardgen.guards.plain import is_plain
 from guardgen.spec import checks
 from guardgen.spec.expression import NOT_LITERAL, Expression, literal_of
 from guardgen.spec.model import Frame, Guard, Spec

@@ -9,8 +9,8 @@ from functools import cached_property
 from typing import Any
 
 from guardgen import live
-from guardgen.jit.clauses import Clause, names_in, node_of, substituted
-from guardgen.jit.externs import Extern
+from guardgen.guards.clauses import Clause, names_in, node_of, substituted
+from guardgen.guards.externs import Extern
 from guardgen.spec.expression import Expression
 from guardgen.spec.model import Frame, Node, Parameter, Spec
 
@@ -53,6 +53,11 @@ class GuardSet:
             repr((p.name, p.kind, substituted(p.default, signatures))) for p in self.parameters
         ]
         return hashlib.sha256("\n".join(lines).encode()).hexdigest()
+
+    @cached_property
+    def hashes(self) -> frozenset[int]:
+        """Of the clauses, to measure quickly how far apart two sets are."""
+        return frozenset(map(hash, self.clauses))
 
     def with_clauses(self, clauses: tuple[Clause, ...]) -> GuardSet:
         """These clauses instead, with only the externs that they mention."""
