@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from guardgen.errors import AuditError as AuditError
     from guardgen.errors import BuildError as BuildError
+    from guardgen.errors import NotAcceleratedWarning as NotAcceleratedWarning
     from guardgen.errors import SpecError as SpecError
     from guardgen.errors import UnreachableEntryWarning as UnreachableEntryWarning
     from guardgen.evaluate.explanation import explain as explain
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "AuditError": "errors",
     "BuildError": "errors",
+    "NotAcceleratedWarning": "errors",
     "Spec": "spec.model",
     "SpecError": "errors",
     "UnreachableEntryWarning": "errors",

@@ -53,5 +53,9 @@ class AuditError(AssertionError):
     """A call on which a generated guard and its host's own guard disagree."""
 
 
+class NotAcceleratedWarning(UserWarning):
+    """Something leaves a host's own guards in use."""
+
+
 class UnreachableEntryWarning(UserWarning):
     """An entry that no call can ever select."""

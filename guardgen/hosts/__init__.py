@@ -1,10 +1,18 @@
 """Generated guards inside a JIT compiler, in place of its own."""
 
+from __future__ import annotations
+
 from importlib import import_module
+from typing import TYPE_CHECKING
 
-from guardgen.hosts.host import Host
+if TYPE_CHECKING:
+    from guardgen.hosts.host import Host
 
-_HOSTS = {"torch": ("dynamo", "DynamoHost"), "paddle": ("sot", "SotHost")}
+_HOSTS = {
+    "torch": ("dynamo", "DynamoHost"),
+    "triton": ("triton", "TritonHost"),
+    "paddle": ("sot", "SotHost"),
+}
 _latest: dict[str, Host] = {}
 
 

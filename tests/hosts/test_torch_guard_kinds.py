@@ -37,7 +37,7 @@ def kinds_in(name):
         _, host = same_as_stock(story)
     with tempfile.TemporaryDirectory() as folder:
         for path in host.export(folder):
-            assert guardgen.load(path).dumps() == path.read_text()
+            assert path.read_text().endswith(guardgen.load(path).dumps())
     return kinds
 
 

@@ -51,7 +51,7 @@ def test_shapes_become_dynamic_across_a_graph_break():
 
     runs, host = same_as_stock(story)
     assert len(set(runs)) == 3
-    assert "x_size_0" in "".join(record.spec.dumps() for record in host._records)
+    assert "x_size_0" in "".join(entry.record.spec.dumps() for entry in host.entries)
 
 
 @pytest.mark.parametrize("without_grad", [torch.no_grad, torch.inference_mode])
@@ -212,6 +212,7 @@ def test_another_release_keeps_its_guards(monkeypatch):
     assert "kept scale: guardgen knows the guards of torch 2.13, not" in report_after(scale, X, 2)
 
 
+@pytest.mark.filterwarnings("ignore::guardgen.NotAcceleratedWarning")
 def test_a_failed_build_keeps_the_guards(monkeypatch):
     monkeypatch.setenv("CC", "no-such-compiler")
     assert "needs a C compiler" in report_after(scale, X, 2)
@@ -255,6 +256,7 @@ def test_an_audit_that_no_compile_follows_raises_on_closing():
         host.close()
 
 
+@pytest.mark.filterwarnings("ignore::guardgen.NotAcceleratedWarning")
 def test_a_false_miss_costs_one_recompile_and_the_entry():
     with guardgen.accelerate("torch") as host:
         compiled = torch.compile(lambda x: torch.ones(x.shape), backend=(backend := Backend()))

@@ -64,7 +64,7 @@ class DynamoHost(Host):
         **kwargs: Any,
     ) -> None:
         original(checker, code, *args, **kwargs)
-        self.record(code.co_name).keep(reason)
+        self.record(code.co_name).keep(reason, warn=False)
 
     def _make_guards(
         self,
@@ -83,7 +83,7 @@ class DynamoHost(Host):
             original(checker, f_code, output_graph, cache_entries, *args, **kwargs)
         if output_graph.export:
             return
-        wrapper, record = checker.guard_manager, Record(f_code.co_name)
+        wrapper, record = checker.guard_manager, self.record(f_code.co_name)
         try:
             suspects = {source for other in others for source in _failed_sources(other.root)}
             with torch._C.DisableTorchFunction():
@@ -91,7 +91,7 @@ class DynamoHost(Host):
                 operands = Operands(record.spec, externs)
             wrapper.guardgen = Entry(wrapper, record, operands, recordings[-1].root.leaves)
         except Exception as error:
-            record.keep(error)
+            record.keep(error, warn=False)
         _once_cached(wrapper, functools.partial(self._adopt, record))
 
     def _show_miss(self, wrapper: Any, frame_locals: dict[str, Any]) -> None:
@@ -105,7 +105,6 @@ class DynamoHost(Host):
             entry.record.keep("its generated guards rejected a call that Dynamo accepts")
 
     def _adopt(self, record: Record, wrapper: Any) -> None:
-        self.add(record)
         if entry := getattr(wrapper, "guardgen", None):
             with self._switching:
                 self.entries.add(entry)
