@@ -109,6 +109,7 @@ def test_skip_guard_eval_unsafe_tells_entries_apart():
     assert same_as_stock(story, dynamic=False)[0] == [0, 1, 0, 1, 0]
 
 
+@pytest.mark.filterwarnings("ignore::guardgen.NotAcceleratedWarning")
 def test_reset_drops_the_entries_even_mid_build():
     with audited() as host:
         compiled = torch.compile(scale, backend=(backend := Backend()))
