@@ -8,26 +8,12 @@ import warnings
 import guardgen
 from guardgen.build.cache import load_extension
 from guardgen.emit import generate
-from guardgen.evaluate.evaluator import Evaluator
+from guardgen.evaluate.guards import evaluated_guards
 from guardgen.evaluate.operands import Operands
-from guardgen.runtime.dispatch import ordered_targets
 
 
 def evaluated(spec, externs):
-    operands = Operands(spec, externs)
-    frames = {frame.name: Evaluator(frame, operands) for frame in spec.frames}
-    entries = {frame.name: frame.entry_names for frame in spec.frames}
-
-    def dispatch(frame, targets, on_miss=None):
-        ordered = ordered_targets(entries, frame, targets, on_miss)
-
-        def call(*args, **kwargs):
-            entry = frames[frame](*args, **kwargs)
-            return ordered[-1 if entry is None else entry](*args, **kwargs)
-
-        return call
-
-    return types.SimpleNamespace(**frames, ENTRIES=entries, dispatch=dispatch)
+    return evaluated_guards(spec, Operands(spec, externs))
 
 
 def in_process(backend, spec, externs):

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from guardgen.evaluate.checks import Checker
 from guardgen.evaluate.claims import Claim, Differs, Holds, Miss, Readable, miss_of
@@ -13,6 +13,12 @@ from guardgen.spec.expression import Expression
 from guardgen.spec.model import Frame, Node
 
 
+class Trace(NamedTuple):
+    entry: int | None  # the first that holds
+    misses: list[Miss]  # why each one before it does not
+    result: Any  # what the frame's function returns
+
+
 class Evaluator:
     """Called like the frame's generated function, and gives the answer that one must give."""
 
@@ -20,26 +26,30 @@ class Evaluator:
         self._root, self._names = frame.root, operands.names
         self._checker, self._bind = Checker(operands), _binder(frame, operands)
 
-    def __call__(self, /, *args: Any, **kwargs: Any) -> int | None:
-        return self.trace(*args, **kwargs)[0]
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        return self.trace(*args, **kwargs).result
 
-    def trace(self, /, *args: Any, **kwargs: Any) -> tuple[int | None, list[Miss]]:
-        """The first entry that holds, and why each one before it does not."""
+    def trace(self, /, *args: Any, **kwargs: Any) -> Trace:
         scope = Scope(self._names | self._bind(*args, **kwargs))
         misses: list[Miss] = []
-        for miss in self._outcomes(self._root, scope, None):
+        for miss, results in self._outcomes(self._root, scope, None, None):
             if miss is None:
-                return len(misses), misses
+                return Trace(len(misses), misses, results[0] if results else len(misses))
             misses.append(miss)
-        return None, misses
+        return Trace(None, misses, None)
 
-    def _outcomes(self, node: Node, scope: Scope, above: Miss | None) -> Iterator[Miss | None]:
-        """For each entry, as it is asked for: its miss, or None if it holds."""
-        miss = above or miss_of(self._run, node, scope)
+    def _outcomes(
+        self, node: Node, scope: Scope, above: Miss | None, returns: Expression | None
+    ) -> Iterator[tuple[Miss | None, list[Any]]]:
+        """For each entry, as it is asked for: its miss, or else None and what it returns."""
+        miss, returns = above or miss_of(self._run, node, scope), node.returns or returns
         if node.entries is None:
-            yield miss
+            results: list[Any] = []
+            if returns and not miss:
+                miss = miss_of(lambda: results.append(_read(scope, returns).value))
+            yield miss, results
         for child in node.entries or ():
-            yield from self._outcomes(child, scope.below(), miss)
+            yield from self._outcomes(child, scope.below(), miss, returns)
 
     def _run(self, node: Node, scope: Scope) -> None:
         for guard in node.guards:

@@ -58,7 +58,7 @@ def explain(guard: Callable[..., int | None], /, *args: Any, **kwargs: Any) -> E
 def explain_frame(
     frame: Frame, operands: Operands, args: tuple[Any, ...], kwargs: dict[str, Any]
 ) -> Explanation:
-    entry, misses = Evaluator(frame, operands).trace(*args, **kwargs)
+    entry, misses, _ = Evaluator(frame, operands).trace(*args, **kwargs)
     unique = {id(miss): miss for miss in misses}
     reasons = {key: reason_for(miss, operands) for key, miss in unique.items()}
     return Explanation(frame.name, frame.entry_names, entry, tuple(reasons[id(m)] for m in misses))

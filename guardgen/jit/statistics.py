@@ -98,7 +98,7 @@ class Profiler(Evaluator):
         self._checker = _CountingChecker(operands, statistics)
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> int | None:
-        entry = super().__call__(*args, **kwargs)
+        entry = self.trace(*args, **kwargs).entry
         self._statistics.calls += 1
         self._statistics.misses += entry is None
         return entry

@@ -14,12 +14,14 @@ from guardgen.lower import ir
 from guardgen.lower.sharing import describe
 from guardgen.names import Names
 from guardgen.plan import ops
+from guardgen.plan.results import RESULT
 from guardgen.plan.terms import Kind, Op, Term
 
 NEW_REFERENCE = Op("new_reference", Kind.OBJECT)
 TO_NUMBER = Op("to_number", Kind.NUMBER)  # the name of the argument's Kind
 TO_OBJECT = Op("to_object", Kind.OBJECT, raises=True)
 NUMBER_TRUTH = Op("number_truth", Kind.BOOL, raises=True, runs_python=True)
+BORROWED = Op("borrowed", Kind.NUMBER)
 STORED_LEN = Op("stored_length", Kind.INT)  # the container's type
 AT_INDEX = Op("at_index", Kind.OBJECT, raises=True, runs_python=True)  # container, index, boxed
 
@@ -131,6 +133,8 @@ class _Flattener:
             return STORED_LEN(self._object(args[0]), data=term.data)
         if op is ops.ITEM and args[1].op is ops.INTEGER:
             return AT_INDEX(self._object(args[0]), args[1], self._object(args[1]))
+        if op is RESULT:
+            return term.with_args([*map(self._part, args)])
         if op is ops.EACH:
             return term.with_args([self._object(args[0]), *map(self._settled, args[1:])])
         keeps_kinds = op in _TAKE_INTS or op is ops.NOT
@@ -139,6 +143,15 @@ class _Flattener:
                 self._settled(a) if keeps_kinds or a.kind is Kind.TENSOR else self._object(a)
                 for a in args
             ]
+        )
+
+    def _part(self, term: Term) -> Term:
+        """A part of a result, as a borrowed number. What is native is not boxed."""
+        if term.op in _OPERATORS and not _is_chain(term):
+            return self._spill(self._number(term), term)
+        value = self._settled(term)
+        return (
+            BORROWED(value) if value.kind is Kind.OBJECT else TO_NUMBER(value, data=value.kind.name)
         )
 
     def _keep(self, term: Term, variable: ir.Variable) -> Term:

@@ -11,6 +11,7 @@ from guardgen.plan.arrays import require_array
 from guardgen.plan.equality import one_of, require_equal
 from guardgen.plan.graph import ITEM, Branch, FirstOf, Hit, Plan, Routine
 from guardgen.plan.path import Path
+from guardgen.plan.results import result
 from guardgen.plan.terms import Term
 from guardgen.spec import checks
 from guardgen.spec.arrays import ArrayCheck, admits_subclasses
@@ -48,8 +49,10 @@ class _Expander:
         self._spec, self._probed = spec, probed
         self._entries = itertools.count()
 
-    def node(self, node: Node, has_rivals: bool = False) -> Branch:
-        path = self.path
+    def node(
+        self, node: Node, has_rivals: bool = False, returns: Expression | None = None
+    ) -> Branch:
+        path, returns = self.path, node.returns or returns
         with path.branch() as steps:
             path.may_move = has_rivals
             for guard in node.guards:
@@ -60,10 +63,13 @@ class _Expander:
                 path.source = condition.text
                 path.require(path.translator.condition(condition.tree))
             if node.entries is None:
+                if returns:
+                    path.source = f"returns {returns}"
+                    path.require(result(path.translator.value(returns.tree)))
                 then: Hit | FirstOf = Hit(next(self._entries))
             else:
                 below = has_rivals or len(node.entries) > 1
-                then = FirstOf(tuple(self.node(child, below) for child in node.entries))
+                then = FirstOf(tuple(self.node(child, below, returns) for child in node.entries))
         return Branch(tuple(steps), then, node.name)
 
     def _source(self, source: Expression) -> Term:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from guardgen.plan import ops
 from guardgen.plan.facts import Facts
 from guardgen.plan.graph import Branch, FirstOf, Hit
+from guardgen.plan.results import RESULT
 from guardgen.plan.terms import Term
 
 NOTHING = Branch((), FirstOf(()))
@@ -25,6 +26,11 @@ def prune(root: Branch) -> tuple[Branch, dict[int, int | None]]:
 def _tokens(test: Term) -> list[Hashable]:
     """What a test is filed under. A test that implies it has its first token among these."""
     return [(test.args[0], value) for value in test.data] if test.op is ops.AMONG else [test]
+
+
+def _is_certain(test: Term) -> bool:
+    """Whether it is a `returns` that cannot raise, and so lets no call through to a later entry."""
+    return test.op is RESULT and not any(t.op.raises for part in test.args for t in part.walk())
 
 
 @dataclass
@@ -67,7 +73,7 @@ class _Pruner:
 
     def branch(self, branch: Branch, above: list[Term] | None) -> Branch | None:
         """`above` has the tests on the way here, less the root's, which every entry shares."""
-        tests = [step.test for step in branch.steps]
+        tests = [step.test for step in branch.steps if not _is_certain(step.test)]
         if ops.NEVER in tests:
             self.dead.update(dict.fromkeys(branch.entries()))
             return None

@@ -1,18 +1,15 @@
-"""The table that `dispatch` calls through."""
+"""The arguments of `dispatch`."""
 
 import typing
 from typing import Any
 
 
 def ordered_targets(
-    entries: dict[str, tuple[str, ...]], frame: str, targets: typing.Mapping[str, Any], on_miss: Any
+    frame: str, names: tuple[str, ...], targets: typing.Mapping[str, Any]
 ) -> tuple[Any, ...]:
-    """The frame's targets in entry order, followed by what to call on a miss."""
-    if frame not in entries:
-        raise ValueError(f"no frame is named {frame!r}; the frames are {list(entries)}")
+    """The frame's targets, in the order of its entries."""
     if not hasattr(targets, "keys"):
         raise TypeError(f"targets must map the entry names of {frame} to callables")
-    names = entries[frame]
     if missing := [name for name in names if name not in targets]:
         raise ValueError(f"the targets of {frame} lack the entries {missing}")
     if len(targets) != len(names):
@@ -21,10 +18,13 @@ def ordered_targets(
     for name in names:
         if not callable(targets[name]):
             raise TypeError(f"the target for {name!r} is not callable")
-    if on_miss is not None and not callable(on_miss):
-        raise TypeError("on_miss is not callable")
+    return tuple([targets[name] for name in names])
 
-    def refuse(*args: Any, **kwargs: Any) -> Any:
-        raise LookupError(f"no entry of {frame} holds for these arguments")
 
-    return (*[targets[name] for name in names], refuse if on_miss is None else on_miss)
+def check_make(frame: str, has_result: bool, targets: Any, make: Any) -> None:
+    if targets is not None:
+        raise TypeError("dispatch takes targets or make, not both")
+    if not has_result:
+        raise ValueError(f"{frame} has no `returns`, so it has no keys for make")
+    if not callable(make):
+        raise TypeError("make is not callable")

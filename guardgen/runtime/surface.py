@@ -1,33 +1,43 @@
 """What a module, or its `bind`, gives its user."""
 
 import types
+import typing
 import weakref
 from typing import Any
 
-from guardgen.runtime.dispatch import ordered_targets
+from guardgen.runtime.dispatch import check_make, ordered_targets
+from guardgen.runtime.keys import finder
 
 
-def dispatcher(guard: Any, table: tuple[Any, ...]) -> Any:
-    """Check the arguments, and pass them on to their entry's target."""
+def surface(
+    entries: dict[str, tuple[str, ...]],
+    frames: list[Any],
+    join: Any,
+    keyed: typing.Container[str] = (),
+) -> Any:
+    """The frames by name, with `ENTRIES` and `dispatch`. Those that have `returns` are `keyed`.
 
-    def call(*args: Any, **kwargs: Any) -> Any:
-        if kwargs:  # passing none would still copy the dict twice
-            entry = guard(*args, **kwargs)
-            return table[-1 if entry is None else entry](*args, **kwargs)
-        entry = guard(*args)
-        return table[-1 if entry is None else entry](*args)
-
-    return call
-
-
-def surface(entries: dict[str, tuple[str, ...]], frames: list[Any], join: Any) -> Any:
-    """The frames by name, with `ENTRIES` and `dispatch`."""
+    The back end's `join` makes a dispatcher.
+    """
     guards = dict(zip(entries, frames, strict=True))
 
-    def dispatch(frame: str, targets: Any, on_miss: Any = None) -> Any:
-        """A function that checks its arguments, then calls the target of the entry that holds."""
-        table = ordered_targets(entries, frame, targets, on_miss)
-        return join(guards[frame], table)
+    def dispatch(frame: str, targets: Any = None, on_miss: Any = None, *, make: Any = None) -> Any:
+        """A function that checks its arguments, then calls the target of their entry or key."""
+        if frame not in entries:
+            raise ValueError(f"no frame is named {frame!r}; the frames are {list(entries)}")
+        if make is None:
+            targets = ordered_targets(frame, entries[frame], targets)
+        else:
+            check_make(frame, frame in keyed, targets, make)
+        if on_miss is not None and not callable(on_miss):
+            raise TypeError("on_miss is not callable")
+
+        def refuse(*args: Any, **kwargs: Any) -> Any:
+            raise LookupError(f"no entry of {frame} holds for these arguments")
+
+        find = None if make is None else finder(make)
+        on_miss = refuse if on_miss is None else on_miss
+        return join(guards[frame], frame in keyed, targets, on_miss, find)
 
     return types.SimpleNamespace(**guards, ENTRIES=entries, dispatch=dispatch)
 

@@ -67,6 +67,8 @@ def _node(node: Node, taken: Collection[str]) -> Block:
         fields["distinct"] = [_python(source.text) for source in node.distinct]
     if node.where:
         fields["where"] = BlockList(_python(condition.text) for condition in node.where)
+    if node.returns:
+        fields["returns"] = _python(node.returns.text)
     if node.entries is not None:
         fields["entries"] = BlockList([_node(child, taken) for child in node.entries])
     return fields

@@ -19,7 +19,7 @@ VERSION: Final = 1
 RESERVED: Final = ("bind", "dispatch", "ENTRIES")
 """Names that every generated module may define."""
 
-NODE_KEYS: Final = ("name", "guards", "distinct", "where", "entries")
+NODE_KEYS: Final = ("name", "guards", "distinct", "where", "returns", "entries")
 
 ParameterKind: TypeAlias = inspect._ParameterKind
 
@@ -44,6 +44,7 @@ class Node:
     where: tuple[Expression, ...] = ()
     entries: tuple[Node, ...] | None = None
     at: Position | None = field(default=None, compare=False, repr=False)
+    returns: Expression | None = None  # for each entry below that has no nearer one
 
     def walk(self) -> Iterator[Node]:
         """This node and all below it, depth first."""
@@ -90,6 +91,11 @@ class Frame:
         return tuple(entry.name or f"entry_{number}" for number, entry in enumerate(entries))
 
     @cached_property
+    def has_result(self) -> bool:
+        """Whether the function returns a value of its own, in place of the entry's number."""
+        return any(node.returns for node in self.root.walk())
+
+    @cached_property
     def checks(self) -> tuple[Check, ...]:
         """Every check in the frame, nested ones too."""
         guards = (guard for node in self.root.walk() for guard in node.guards)
@@ -101,11 +107,13 @@ class Frame:
             yield from check.operands()
 
     def expressions(self) -> Iterator[Expression]:
-        """Everything that a call may evaluate: sources, sizes and conditions."""
+        """Everything that a call may evaluate: sources, sizes, conditions and results."""
         for node in self.root.walk():
             yield from (guard.source for guard in node.guards)
             yield from node.distinct
             yield from node.where
+            if node.returns:
+                yield node.returns
         for check in self.checks:
             yield from check.expressions()
 

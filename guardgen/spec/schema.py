@@ -69,6 +69,7 @@ def _node(**first: Schema) -> Schema:
         guards=_described(_mapping(_ref("checks")), "Each source, with the checks it must pass."),
         distinct=_described(_one_or_more(_scalar()), "Sources that must be different objects."),
         where=_described(_one_or_more(_scalar()), "Conditions that must be truthy."),
+        returns=_described(_scalar(), "What the function returns, in place of the entry's number."),
         entries=_described(_list(_ref("node")), "The nodes below. The first entry to hold wins."),
     )
 

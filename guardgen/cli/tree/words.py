@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from guardgen.lower.sharing import essential
 from guardgen.plan import ops
 from guardgen.plan.graph import ITEM, Step
+from guardgen.plan.results import RESULT, value_of
 from guardgen.plan.terms import Term
 from guardgen.spec.expression import NOT_LITERAL, Expression
 
@@ -93,6 +94,8 @@ class Words:
             test = step.test
             if test.op is ops.EACH:
                 yield from self._each(test, step.bodies[0])
+            elif test.op is RESULT:
+                yield f"returns {self.phrase(value_of(test)).text}"
             elif test.op is ops.OPTIONS:
                 yield from self._options(step.bodies)
             else:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from guardgen.lower import ir
 from guardgen.names import Names
 from guardgen.plan import ops
+from guardgen.plan.results import RESULT, value_of
 from guardgen.plan.terms import Kind, Op, Term
 
 ROW = Op("row", Kind.OBJECT, raises=True)  # the Table
@@ -39,6 +40,15 @@ class Miss(ir.Statement):
 
 
 @dataclass
+class Answer(ir.Statement):
+    """A hit with a result. Only a closure's is not final: that always gives the entry too."""
+
+    entry: Term
+    result: ir.Variable
+    is_final: bool
+
+
+@dataclass
 class Try(ir.Statement):
     body: list[ir.Statement]
     exit: ir.Statement | None
@@ -60,6 +70,7 @@ class Closure(ir.Statement):
 class CallClosure(ir.Statement):
     name: str
     entry: str
+    is_final: bool  # whether what the closure gives is an entry and a result for the frame's caller
 
 
 @dataclass
@@ -76,14 +87,15 @@ class _Arms(ir.Statement):
 class _Depth(NamedTuple):
     blocks: int = 0
     indents: int = 0
+    is_in_closure: bool = False
 
     def deeper(self, blocks: int = 0, indents: int = 0) -> _Depth:
-        return _Depth(self.blocks + blocks, self.indents + blocks + indents)
+        return self._replace(blocks=self.blocks + blocks, indents=self.indents + blocks + indents)
 
 
 def structure(function: ir.Function, names: Names) -> ir.Function:
     """A routine's body is for one item: it has no hit, and leaves exceptions to its caller."""
-    structurer = _Structurer(names)
+    structurer = _Structurer(names, _keep_results(function.body, names))
     if function.role is not ir.Role.FRAME:
         body = structurer.body(function.body[:-1], Miss(False), _Depth(), catches=False)
     else:
@@ -94,9 +106,21 @@ def structure(function: ir.Function, names: Names) -> ir.Function:
     return replace(function, body=body)
 
 
+def _keep_results(body: list[ir.Statement], names: Names) -> ir.Variable | None:
+    """Assign every result to one variable, if the function has any."""
+    result = None
+    for statements in (body, *(inner for s in ir.walk(body) for inner in s.bodies())):
+        for place, statement in enumerate(statements):
+            if isinstance(statement, ir.Test) and statement.term.op is RESULT:
+                result = result or ir.Variable(names.fresh("result"))
+                statements[place] = ir.Assign(value_of(statement.term), result)
+    return result
+
+
 @dataclass
 class _Structurer:
     names: Names
+    result: ir.Variable | None
     closures: list[Closure] = field(default_factory=list)
 
     def body(
@@ -108,7 +132,7 @@ class _Structurer:
     ) -> list[ir.Statement]:
         """`exit` leaves the block. Without one, the way out is to reach the end."""
         if depth.blocks > _MOST_BLOCKS or depth.indents > _MOST_INDENTS:
-            return [self._closure(body), *([exit] if exit else [])]
+            return [self._closure(body, depth), *([exit] if exit else [])]
         if body and isinstance(body[-1], ir.Switch):
             body = [*body[:-1], *self._lookup(body[-1], isinstance(exit, Miss))]
         if exit:
@@ -154,6 +178,8 @@ class _Structurer:
     ) -> list[ir.Statement]:
         if isinstance(statement, ir.Block):
             return self.body(statement.body, None, depth)
+        if isinstance(statement, ir.Hit) and self.result:
+            return [Answer(statement.term, self.result, not depth.is_in_closure)]
         if isinstance(statement, _Arms):
             return self._search(statement.subject, statement.arms, exit, depth)
         return [statement]
@@ -199,13 +225,14 @@ class _Structurer:
         )
         return [ir.If(is_low, low, high)]
 
-    def _closure(self, body: list[ir.Statement]) -> CallClosure:
+    def _closure(self, body: list[ir.Statement], depth: _Depth) -> CallClosure:
         terms = (term for s in ir.walk(body) for top in s.terms() for term in top.walk())
         assigned = ir.assigned(body) + [t.data for t in terms if t.op in (ir.STORE, ir.RECALL)]
         name = self.names.fresh("deeper")
-        inner = self.body(body, Miss(None), _Depth(indents=2))
+        inner = self.body(body, Miss(None), _Depth(indents=2, is_in_closure=True))
         self.closures.append(Closure(name, list(dict.fromkeys(assigned)), inner))
-        return CallClosure(name, self.names.fresh("entry"))
+        is_final = bool(self.result) and not depth.is_in_closure
+        return CallClosure(name, self.names.fresh("entry"), is_final)
 
 
 def _can_raise(statement: ir.Statement) -> bool:

@@ -75,7 +75,9 @@ typedef struct {
     PyObject_HEAD
     PyObject **k;        /* the items of `constants` */
     PyObject **outcomes; /* the items of `results`, from the second: a miss is at -1 */
-    bool is_dispatcher;
+    bool is_dispatcher, calls_on_miss;
+    PyObject *find, *kept; /* with `make`: what finds a key's target, and what `keys` points into */
+    void *keys;
     PyObject *constants;
     PyObject *results; /* what to return, or else to call: for a miss, then for each entry */
     PyObject *origin;  /* `__guardgen__`, which guardgen.explain reads */
@@ -91,6 +93,9 @@ typedef struct {
     int subtree_reads;
     unsigned int run, runs; /* which run of a subtree function this is, or 0 in the frame */
     bool repeats_reads;
+    bool is_in_parts;          /* the rest is what `returns` leaves */
+    PyObject *result, *target; /* owned, and borrowed */
+    uint64_t key_hash;
 } gg_context;
 
 #define GG_CONTEXT gg_context *cx GG_UNUSED

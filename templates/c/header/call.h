@@ -11,7 +11,7 @@ typedef struct {
 typedef struct {
     const char *name;
     int count, positional_only, positional, subtree_reads;
-    bool has_args, has_kwargs, repeats_reads;
+    bool has_args, has_kwargs, repeats_reads, has_result;
     const gg_parameter *parameters;
 } gg_signature;
 
@@ -106,13 +106,18 @@ gg_bind(gg_state *state, const gg_signature *signature, PyObject **bound, PyObje
 
 /* A frame's function returns the outcome. A dispatcher calls it with the arguments as they came. */
 GG_INLINE PyObject *
-gg_answer(gg_state *state, int entry, PyObject *const *args, Py_ssize_t count, PyObject *keywords)
+gg_answer(gg_context *cx, const gg_signature *signature, int entry, PyObject *const *args,
+          Py_ssize_t count, PyObject *keywords)
 {
+    gg_state *state = cx->state;
     if (GG_UNLIKELY(entry == GG_ERROR))
         return NULL;
-    PyObject *outcome = state->outcomes[entry];
-    return state->is_dispatcher ? PyObject_Vectorcall(outcome, args, count, keywords)
-                                : Py_NewRef(outcome);
+    if (signature->has_result && cx->result)
+        return state->find ? gg_call_made(cx, args, count, keywords) : cx->result;
+    PyObject *outcome = signature->has_result && cx->target ? cx->target : state->outcomes[entry];
+    return (entry == GG_MISS ? state->calls_on_miss : state->is_dispatcher)
+               ? PyObject_Vectorcall(outcome, args, count, keywords)
+               : Py_NewRef(outcome);
 }
 
 #define GG_ENTRY_POINT(name, signature, check, size)                                         \
@@ -134,7 +139,7 @@ gg_answer(gg_state *state, int entry, PyObject *const *args, Py_ssize_t count, P
             gg_forget(cx.memory);                                                            \
         Py_XDECREF(collected[0]);                                                            \
         Py_XDECREF(collected[1]);                                                            \
-        PyObject *answer = gg_answer(state, entry, args, count, keywords);                   \
+        PyObject *answer = gg_answer(&cx, &signature, entry, args, count, keywords);         \
         Py_DECREF(self);                                                                     \
         return answer;                                                                       \
     }

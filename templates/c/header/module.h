@@ -21,6 +21,8 @@ gg_state_traverse(PyObject *self, visitproc visit, void *arg)
     Py_VISIT(((gg_state *)self)->constants);
     Py_VISIT(((gg_state *)self)->results);
     Py_VISIT(((gg_state *)self)->origin);
+    Py_VISIT(((gg_state *)self)->find);
+    Py_VISIT(((gg_state *)self)->kept);
     return 0;
 }
 
@@ -31,6 +33,8 @@ gg_state_dealloc(PyObject *self)
     Py_DECREF(((gg_state *)self)->constants);
     Py_DECREF(((gg_state *)self)->results);
     Py_XDECREF(((gg_state *)self)->origin);
+    Py_XDECREF(((gg_state *)self)->find);
+    Py_XDECREF(((gg_state *)self)->kept);
     gg_free_witnesses(((gg_state *)self)->witnesses);
     PyObject_GC_Del(self);
 }
@@ -65,7 +69,7 @@ static PyTypeObject gg_state_type = {
 
 /* Takes over the reference to `results`, which may be NULL after a failure. */
 GG_COLD PyObject *
-gg_new_function(PyMethodDef *method, PyObject *constants, PyObject *results, bool is_dispatcher)
+gg_new_function(PyMethodDef *method, PyObject *constants, PyObject *results)
 {
     gg_state *state = results ? PyObject_GC_New(gg_state, &gg_state_type) : NULL;
     if (!state) {
@@ -78,7 +82,8 @@ gg_new_function(PyMethodDef *method, PyObject *constants, PyObject *results, boo
     state->witnesses = NULL;
     state->k = ((PyTupleObject *)constants)->ob_item;
     state->outcomes = ((PyTupleObject *)results)->ob_item + 1;
-    state->is_dispatcher = is_dispatcher;
+    state->is_dispatcher = state->calls_on_miss = false;
+    state->keys = state->find = state->kept = NULL;
     PyObject_GC_Track(state);
     PyObject *function = PyCFunction_New(method, (PyObject *)state);
     Py_DECREF(state);
@@ -116,7 +121,7 @@ gg_new_frames(PyObject *given, Py_ssize_t count, gg_frame *frame, const gg_table
     PyObject *functions = constants ? PyList_New(0) : NULL;
     for (; functions && frame->method.ml_name; frame++) {
         PyObject *function =
-            gg_new_function(&frame->method, constants, gg_new_numbers(frame->entries), false);
+            gg_new_function(&frame->method, constants, gg_new_numbers(frame->entries));
         if (!function || PyList_Append(functions, function) < 0)
             Py_CLEAR(functions);
         Py_XDECREF(function);
@@ -125,21 +130,37 @@ gg_new_frames(PyObject *given, Py_ssize_t count, gg_frame *frame, const gg_table
     return functions;
 }
 
-/* The table has each entry's target, and then the one for a miss. */
+/* A frame's function again, which calls `on_miss` on a miss. On a hit it calls the entry's target
+   if `targets` is a tuple, or the key's if `find` is not None, and otherwise returns as before. */
 GG_COLD PyObject *
-gg_new_dispatcher(PyObject *module GG_UNUSED, PyObject *args)
+gg_join(PyObject *module GG_UNUSED, PyObject *args)
 {
-    PyObject *guard, *table;
-    if (!PyArg_ParseTuple(args, "O!O!", &PyCFunction_Type, &guard, &PyTuple_Type, &table))
+    PyObject *guard, *has_result, *targets, *on_miss, *find;
+    if (!PyArg_ParseTuple(args, "O!OOOO", &PyCFunction_Type, &guard, &has_result, &targets,
+                          &on_miss, &find))
         return NULL;
     gg_state *state = (gg_state *)PyCFunction_GET_SELF(guard);
-    Py_ssize_t count = PyTuple_GET_SIZE(table);
-    if (!state || !Py_IS_TYPE(state, &gg_state_type) || count != PyTuple_GET_SIZE(state->results))
+    bool has_targets = PyTuple_Check(targets);
+    if (!state || !Py_IS_TYPE(state, &gg_state_type)
+        || (has_targets && PyTuple_GET_SIZE(targets) + 1 != PyTuple_GET_SIZE(state->results)))
         return PyErr_Format(PyExc_TypeError, "expected a frame of this module, and its targets");
-    PyObject *targets = PyTuple_New(count);
-    for (Py_ssize_t i = 0; targets && i < count; i++)
-        PyTuple_SET_ITEM(targets, (i + 1) % count, Py_NewRef(PyTuple_GET_ITEM(table, i)));
-    return gg_new_function(((PyCFunctionObject *)guard)->m_ml, state->constants, targets, true);
+    PyObject *results = PyTuple_New(PyTuple_GET_SIZE(state->results));
+    for (Py_ssize_t i = 0; results && i < PyTuple_GET_SIZE(results); i++) {
+        PyObject *hit = i && has_targets ? PyTuple_GET_ITEM(targets, i - 1) : state->outcomes[i - 1];
+        PyTuple_SET_ITEM(results, i, Py_NewRef(i ? hit : on_miss));
+    }
+    PyObject *joined = gg_new_function(((PyCFunctionObject *)guard)->m_ml, state->constants, results);
+    if (!joined)
+        return NULL;
+    state = (gg_state *)PyCFunction_GET_SELF(joined);
+    state->calls_on_miss = true;
+    state->is_dispatcher = has_targets || find != Py_None;
+    if (find != Py_None) {
+        state->find = Py_NewRef(find);
+        if (!(state->kept = PyList_New(0)))
+            Py_CLEAR(joined);
+    }
+    return joined;
 }
 
 GG_COLD bool
@@ -177,7 +198,7 @@ gg_run_python(PyObject *module, const char *source, const char *file, PyMethodDe
     {                                                                                             \
         static PyMethodDef native[] = {                                                           \
             {"frames", gg_make_frames, METH_O, NULL},                                             \
-            {"dispatcher", gg_new_dispatcher, METH_VARARGS, NULL},                                \
+            {"join", gg_join, METH_VARARGS, NULL},                                                \
         };                                                                                        \
         bool is_ready = PyType_Ready(&gg_state_type) == 0 && gg_import() && import_libraries;     \
         return is_ready && gg_run_python(module, gg_python, "<" #name ".c>", native) ? 0 : -1;    \

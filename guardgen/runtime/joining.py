@@ -1,0 +1,71 @@
+"""The Python back end's dispatchers, which join a frame's function to its targets."""
+
+import types
+import typing
+from typing import Any
+
+from guardgen.runtime.comparers import is_simple
+
+
+def selecting(guard: Any, flag: str) -> Any:
+    """A copy of the function that sees this global as true.
+
+    It returns None for a miss, whatever the frame `raises`, and a result together with its entry.
+    """
+    copy = types.FunctionType(
+        guard.__code__, guard.__globals__ | {flag: True}, None, None, guard.__closure__
+    )
+    copy.__code__ = guard.__code__.replace()  # CPython specialises a code object for one globals
+    copy.__defaults__, copy.__kwdefaults__ = guard.__defaults__, guard.__kwdefaults__
+    return copy
+
+
+def cached(find: Any) -> typing.Callable[[Any], Any]:
+    """Put a dict before `find`, for the keys whose types and `==` together are strict."""
+    quick: dict[Any, Any] = {}
+
+    def target_of(key: Any) -> Any:
+        parts = key if type(key) is tuple else (key,)
+        mark = (*map(type, parts), key)
+        try:
+            return quick[mark]
+        except KeyError:
+            is_hashable = True
+        except Exception:
+            is_hashable = False
+        target, *snapshot = find(key, is_hashable)
+        if snapshot and all(map(is_plain_key, snapshot[0][1] if parts is key else snapshot)):
+            quick[mark] = target
+        return target
+
+    return target_of
+
+
+def is_plain_key(frozen: Any) -> bool:
+    return is_simple(frozen) or type(frozen) not in (tuple, float, complex)
+
+
+def dispatcher(select: Any, has_result: bool, targets: Any, on_miss: Any, find: Any) -> Any:
+    """Check the arguments, and pass them on to their entry's target, or to their key's."""
+    target_of = find and cached(find)
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        found = select(*args, **kwargs) if kwargs else select(*args)
+        if found is None:
+            target = on_miss
+        else:
+            target = target_of(found[1]) if find else targets[found[0] if has_result else found]
+        return target(*args, **kwargs) if kwargs else target(*args)
+
+    return call
+
+
+def joiner(flag: str = "") -> Any:
+    """What `surface` needs. `flag` is the global that the module's functions may ask about."""
+
+    def join(guard: Any, *how: Any) -> Any:
+        return dispatcher(
+            selecting(guard, flag) if flag in guard.__code__.co_names else guard, *how
+        )
+
+    return join
