@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import partial, reduce
 from typing import Any
 
+from guardgen.environment import Unchanged
 from guardgen.evaluate.display import type_name
 from guardgen.evaluate.operands import Prepared
 from guardgen.names import identifier
@@ -104,6 +105,8 @@ def _signature(value: Any) -> str:
     elif isinstance(value, type(_same.__code__)):
         constants = ", ".join(_frozen_signature(freeze(item)) for item in value.co_consts)
         return f"<code {value.co_code.hex()} {value.co_names} {value.co_varnames} ({constants})>"
+    elif type(value) is Unchanged:
+        return repr((value.func.__name__, value.args))
     elif callable(value):
         module, name = (getattr(value, key, None) for key in ("__module__", "__qualname__"))
         if isinstance(module, str) and isinstance(name, str):

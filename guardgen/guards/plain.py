@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+from guardgen.environment import reveals
 from guardgen.spec.expression import Expression
 
 SCALARS = (type(None), bool, int, float, complex, str, bytes, type(...))
@@ -36,7 +37,7 @@ def _has_literal(value: Any, depth: int = 3) -> bool:
         fits = depth > 0 and len(value) <= _MOST_ITEMS
         return fits and all(_has_literal(item, depth - 1) for item in value)
     if kind is str or kind is bytes:
-        return len(value) <= _MOST_CHARACTERS
+        return len(value) <= _MOST_CHARACTERS and not reveals(value)
     if kind is int:
         return bool(value.bit_length() <= _MOST_BITS)
     return math.isfinite(value) if kind is float else kind is bool or value is None

@@ -10,7 +10,8 @@ from collections.abc import Callable
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Protocol
 
-from guardgen.evaluate.display import show, type_name
+from guardgen.environment import reveals
+from guardgen.evaluate.display import type_name
 from guardgen.guards.clauses import Clause
 from guardgen.guards.plain import is_plain, literal_for
 from guardgen.plan.expand import BUILTIN_TYPES
@@ -137,7 +138,10 @@ class Trace:
             self.check(checks.Truthy(bool(self.value)))
 
     def guard_repr(self) -> None:
-        self.check(checks.Repr(repr(self.value)))
+        if reveals(text := repr(self.value)):
+            self.apply(repr).guard_equal()
+        else:
+            self.check(checks.Repr(text))
 
     def guard_equal(self, depth: int | None = None) -> None:
         """Strict equality. What lies in more than `depth` containers is guarded by type alone."""
@@ -198,7 +202,7 @@ class Trace:
         try:
             return self.builder.extern(self.value, Use.FROZEN, self.path)
         except (TypeError, ValueError) as error:
-            raise self.refusal(f"{show(self.value)}: {error}") from None
+            raise self.refusal(str(error)) from None
 
 
 def container_base(value: Any) -> type:

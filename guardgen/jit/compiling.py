@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from guardgen.environment import redacted
 from guardgen.evaluate.display import show
 from guardgen.evaluate.explanation import explain_frame
 from guardgen.evaluate.operands import Operands
@@ -122,4 +123,6 @@ def _callable(target: Any) -> Callable[..., Any]:
 def _why_not(guards: GuardSet, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Reason | None:
     spec = guards.spec
     operands = Operands(spec, prepared(guards.objects))
-    return next(iter(explain_frame(spec.frames[0], operands, args, kwargs).reasons), None)
+    for reason in explain_frame(spec.frames[0], operands, args, kwargs).reasons:
+        return Reason(reason.source, redacted(reason.expected), redacted(reason.actual))
+    return None

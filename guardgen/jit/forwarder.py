@@ -42,8 +42,6 @@ class Forwarder:
             self._relay() if self._relay else lambda *args, **kwargs: wrapped(*args, **kwargs)
         )
         functools.update_wrapper(self.function, wrapped)
-        name = getattr(wrapped, "__qualname__", "")
-        vars(self.function)["__reduce_ex__"] = lambda _: name  # pickled and copied as functions are
         _made.add(self.function)
 
     def point_at(self, target: Callable[..., Any]) -> None:

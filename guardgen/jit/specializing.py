@@ -1,11 +1,13 @@
 """The `specialize` decorator."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, ParamSpec, Protocol, TypeVar, overload
 
 from guardgen.emit import BACKENDS
 from guardgen.jit.cache import Cache
 from guardgen.jit.compiling import Settings
+from guardgen.jit.copying import make_copyable
 from guardgen.jit.policy import Options
 
 P = ParamSpec("P")
@@ -54,11 +56,12 @@ def specialize(
     settings = Settings(
         compiler, dynamic, Options(**options), limit, hot, backend, unsafe_relax_after
     )
+    return partial(_specialized, settings)
 
-    def decorate(fn: Callable[P, R]) -> Specialized[P, R]:
-        if isinstance(fn, staticmethod | classmethod):
-            raise TypeError(f"put @{type(fn).__name__} above @specialize, not below it")
-        specialized: Specialized[P, R] = Cache(fn, settings).function
-        return specialized
 
-    return decorate
+def _specialized(settings: Settings, fn: Callable[P, R]) -> Specialized[P, R]:
+    if isinstance(fn, staticmethod | classmethod):
+        raise TypeError(f"put @{type(fn).__name__} above @specialize, not below it")
+    specialized: Specialized[P, R] = Cache(fn, settings).function
+    make_copyable(specialized, fn, partial(_specialized, settings))
+    return specialized

@@ -3,6 +3,7 @@
 from guardgen.jit.rules import classes as classes
 from guardgen.jit.rules import code as code
 from guardgen.jit.rules import containers as containers
+from guardgen.jit.rules import environment as environment
 from guardgen.jit.rules import mindspore as mindspore
 from guardgen.jit.rules import modules as modules
 from guardgen.jit.rules import numpy as numpy
