@@ -38,14 +38,14 @@ def reveals(text: str | bytes) -> bool:
 def redacted(text: str) -> str:
     """Without any variable's value. Text that was cut short ends where a part of one shows."""
     values = _known_values()
+    if _CUT in text:
+        places = [text.find(value[:_SHORTEST]) for value in values]
+        places += [text.find(_CUT) for value in values if value[-_SHORTEST:] in text]
+        if found := [place for place in places if place >= 0]:
+            text = text[: min(found)] + HIDDEN
     for value in values:
         text = text.replace(value, HIDDEN)
-    if _CUT not in text:
-        return text
-    places = [text.find(value[:_SHORTEST]) for value in values]
-    places += [text.find(_CUT) for value in values if value[-_SHORTEST:] in text]
-    first = min((place for place in places if place >= 0), default=None)
-    return text if first is None else text[:first] + HIDDEN
+    return text
 
 
 def _known_values() -> dict[str, None]:
