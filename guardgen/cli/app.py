@@ -13,7 +13,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from guardgen.cli import build, diff, explain, profile, schema, show
+from guardgen.cli import build, diff, explain, profile, run, schema, show
 from guardgen.cli.terminal import CommandError, Status, report, show_warning
 from guardgen.errors import BuildError, SpecError, UnreachableEntryWarning
 
@@ -22,6 +22,7 @@ COMMANDS = {
     "diff": diff,
     "explain": explain,
     "profile": profile,
+    "run": run,
     "show": show,
     "schema": schema,
 }

@@ -13,7 +13,8 @@ _HOSTS = {
     "triton": ("triton", "TritonHost"),
     "paddle": ("sot", "SotHost"),
 }
-_latest: dict[str, Host] = {}
+latest: dict[str, Host] = {}
+opened_by_run: set[str] = set()
 
 
 def accelerate(name: str, audit: bool = False) -> Host:
@@ -24,12 +25,19 @@ def accelerate(name: str, audit: bool = False) -> Host:
     """
     if name not in _HOSTS:
         raise ValueError(f"accelerate takes one of {tuple(_HOSTS)}, not {name!r}")
-    host = _latest.get(name)
+    host = latest.get(name)
+    if host and host.is_open and host.audit != audit:
+        if name not in opened_by_run:
+            raise ValueError(
+                f"{name} is already accelerated with audit={host.audit}: close that first"
+            )
+        if audit:  # the program's wish for an audit counts, and so does that of `guardgen run`
+            while host.is_open:
+                host.close()
     if host is None or not host.is_open:
         module, kind = _HOSTS[name]
-        host = getattr(import_module(f"{__name__}.{module}"), kind)(audit)
-        _latest[name] = host
-    elif host.audit != audit:
-        raise ValueError(f"{name} is already accelerated with audit={host.audit}: close that first")
+        host = latest[name] = getattr(import_module(f"{__name__}.{module}"), kind)(audit)
+        if name in opened_by_run:
+            host.open()
     host.open()
     return host

@@ -13,6 +13,7 @@ from types import CodeType
 from typing import NamedTuple
 
 from guardgen.errors import BuildError
+from guardgen.hosts.environment import redacted
 from guardgen.spec.model import Spec
 
 CALLS, FALLBACKS = 0, 1
@@ -108,7 +109,7 @@ class Record:
         if isinstance(why, BuildError):  # no host lets its user choose a back end
             why = str(why).removesuffix(", or use the Python back end")
         is_worded = isinstance(why, str | Untranslatable)
-        self.reason = str(why) if is_worded else f"{type(why).__name__}: {why}"
+        self.reason = redacted(str(why) if is_worded else f"{type(why).__name__}: {why}")
         self.state = State.KEPT
         if warn:
             self._ledger.warn(self.reason, cure, self.origin)

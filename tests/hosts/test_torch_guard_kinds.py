@@ -1,4 +1,4 @@
-"""Each row of the table in docs/hosts.md, in a real program, against stock guards."""
+"""Each row of the table in docs/dynamo.md, in a real program, against stock guards."""
 
 import functools
 import re
@@ -17,8 +17,8 @@ from guardgen.hosts.patching import wrapped
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")  # torch's own
 
-PAGE = (Path(__file__).parents[2] / "docs" / "hosts.md").read_text()
-ROWS = re.findall(r"^\| `(\w+)` \|", PAGE.partition("### Dynamo's guards and ours")[2], re.M)
+PAGE = (Path(__file__).parents[2] / "docs" / "dynamo.md").read_text()
+ROWS = re.findall(r"^\| `(\w+)` \|", PAGE.partition("## Leaves")[2], re.M)
 
 
 @functools.cache
@@ -46,13 +46,14 @@ def test_the_same_graphs_run_as_with_stock_guards(name):
     assert kinds_in(name)
 
 
-@pytest.mark.parametrize("kind", ROWS)
-def test_a_story_has_the_kind(kind):
-    assert any(kind in kinds_in(name) for name in STORIES)
-
-
-def test_the_table_has_every_kind():
+def kinds_in_torch():
     classes = [kind for kind in vars(native).values() if isinstance(kind, type)]
     leaves = {kind.__name__ for kind in classes if issubclass(kind, native.LeafGuard)}
     accessors = {name for name in dir(native.DictGuardManager) if name.endswith("_manager")}
-    assert set(ROWS) == (leaves | accessors) - {"LeafGuard", "RelationalGuard"}
+    return sorted((leaves | accessors) - {"LeafGuard", "RelationalGuard"})
+
+
+@pytest.mark.parametrize("kind", kinds_in_torch())
+def test_the_tables_and_a_story_have_the_kind(kind):
+    assert kind in ROWS
+    assert any(kind in kinds_in(name) for name in STORIES)

@@ -10,13 +10,13 @@ from torch._dynamo import guards
 from torch_hosting import (
     Backend,
     all_replaced,
-    asked_dynamo,
     audited,
     fresh_dynamo,  # noqa: F401
     same_as_stock,
 )
 
 import guardgen
+from guardgen.hosts.dynamo.leaves import Leaves
 
 X = torch.arange(4.0)
 
@@ -31,12 +31,12 @@ def test_generated_guards_decide_hits_and_misses():
         for n in (1, 2, 3):
             compiled(X, n)
         assert all_replaced(host).replaced == 3
-        failures = [entry.referee.tree.fail_count() for entry in host.entries]
+        failures = [entry.tree.fail_count() for entry in host.entries]
         for n in (1, 2, 3, 1):
             assert torch.equal(compiled(X + 1, n), (X + 1) * n)
         assert backend.runs == [0, 1, 2, 0, 1, 2, 0]
-        assert [entry.referee.tree.fail_count() for entry in host.entries] == failures
-        assert asked_dynamo(host) == 0
+        assert [entry.tree.fail_count() for entry in host.entries] == failures
+        assert host.report().fallbacks == 0
 
 
 def test_shapes_become_dynamic_across_a_graph_break():
@@ -67,7 +67,7 @@ def test_each_mode_has_its_entry_and_needs_no_help(without_grad):
 
     runs, host = same_as_stock(story)
     assert runs == list(range(len(modes))) * 2
-    assert asked_dynamo(host) == 0
+    assert host.report().fallbacks == 0
 
 
 def test_like_items_of_a_long_list_are_checked_in_a_loop(tmp_path):
@@ -109,7 +109,6 @@ def test_skip_guard_eval_unsafe_tells_entries_apart():
     assert same_as_stock(story, dynamic=False)[0] == [0, 1, 0, 1, 0]
 
 
-@pytest.mark.filterwarnings("ignore::guardgen.NotAcceleratedWarning")
 def test_reset_drops_the_entries_even_mid_build():
     with audited() as host:
         compiled = torch.compile(scale, backend=(backend := Backend()))
@@ -117,8 +116,7 @@ def test_reset_drops_the_entries_even_mid_build():
             compiled(X, 2)
             settle()
             torch._dynamo.reset()
-        gc.collect()
-        assert (backend.runs, list(host.entries)) == ([0, 1, 2], [])
+        assert (backend.runs, host.entries) == ([0, 1, 2], [])
 
 
 def test_an_entry_dies_with_the_module_that_it_guards():
@@ -165,13 +163,13 @@ def test_leaving_the_block_gives_dynamo_its_guards_back():
             compiled = torch.compile(scale, backend=(backend := Backend()), dynamic=False)
             compiled(X, 1)
         all_replaced(host)
-        assert again is host and all(entry.is_replaced for entry in host.entries)
+        assert again is host and all(entry.gate for entry in host.entries)
         with pytest.raises(ValueError, match="already accelerated with audit=False"):
             audited()
     for n in (1, 2):
         compiled(X, n)
     assert (backend.runs, host.report().replaced, hooks()) == ([0, 0, 1], 1, before)
-    assert not any(entry.is_replaced for entry in host.entries)
+    assert not any(entry.gate for entry in host.entries)
 
 
 def test_threads_share_an_entry_while_it_is_replaced():
@@ -198,74 +196,86 @@ def test_an_unknown_host_is_refused():
         guardgen.accelerate("jax")
 
 
-def report_after(function, *arguments):
-    with audited() as host:
-        compiled = torch.compile(function, backend=(backend := Backend()))
-        for _ in range(2):
-            compiled(*arguments)
-            host.wait()
-    assert (backend.runs, host.report().replaced, host.report().kept) == ([0, 0], 0, 1)
-    return str(host.report())
-
-
-def test_another_release_keeps_its_guards(monkeypatch):
-    monkeypatch.setattr(torch, "__version__", type(torch.__version__)("2.14.0"))
-    assert "kept scale: guardgen knows the guards of torch 2.13, not" in report_after(scale, X, 2)
-
-
-@pytest.mark.filterwarnings("ignore::guardgen.NotAcceleratedWarning")
-def test_a_failed_build_keeps_the_guards(monkeypatch):
-    monkeypatch.setenv("CC", "no-such-compiler")
-    assert "needs a C compiler" in report_after(scale, X, 2)
-
-
-def test_what_cannot_be_translated_keeps_its_guards():
-    class Computed:
-        __dict__ = property(lambda self: {})
-
-        def one(self):
-            return 1
-
-    words = report_after(lambda x, computed: x * computed.one(), X, Computed())
-    assert "Computed has a `__dict__` of its own making" in words
-
-
 def freed():
     tensor = X.clone()
     tensor.untyped_storage().resize_(0)
     return tensor
 
 
-def test_an_audit_raises_on_a_disagreement():
+def test_what_dynamo_accepts_causes_no_recompile():
     with audited() as host:
-        compiled = torch.compile(lambda x: torch.ones(x.shape), backend="eager")
-        compiled(X)
+        compiled = torch.compile(lambda x, pair: torch.ones(x.shape) * pair[0], backend="eager")
+        compiled(X, (1, 2))
         host.wait()
-        with pytest.raises(guardgen.AuditError, match="accepts a call that guardgen rejects"):
-            compiled(freed())
-        assert compiled(X).sum() == 4
+        with torch.compiler.set_stance("fail_on_recompile"):
+            assert all(compiled(x, (1, 2)).sum() == 4 for x in (freed(), X, freed()))
+    assert all_replaced(host).calls == 3
 
 
-def test_an_audit_that_no_compile_follows_raises_on_closing():
+def mistranslated(monkeypatch):
+    """Forget that a value must be equal to another."""
+    monkeypatch.setattr(Leaves, "_equals", lambda *_: True)
+    compiled = torch.compile(scale, backend="eager", dynamic=False)
+    compiled(X, 2)
+    monkeypatch.undo()
+    return compiled
+
+
+def test_an_audit_raises_on_a_disagreement(monkeypatch):
+    with audited() as host:
+        compiled = mistranslated(monkeypatch)
+        host.wait()
+        with pytest.raises(guardgen.AuditError, match="rejects a call that guardgen accepts"):
+            compiled(X, 3)
+        assert compiled(X, 2).sum() == 12
+
+
+def test_an_audit_that_no_compile_follows_raises_on_closing(monkeypatch):
     host = audited()
-    compiled = torch.compile(lambda x: torch.ones(x.shape), backend="eager")
-    compiled(X)
+    compiled = mistranslated(monkeypatch)
     host.wait()
     with torch.compiler.set_stance("eager_on_recompile"):
-        compiled(freed())
+        compiled(X, 3)
     with pytest.raises(guardgen.AuditError):
         host.close()
 
 
-@pytest.mark.filterwarnings("ignore::guardgen.NotAcceleratedWarning")
-def test_a_false_miss_costs_one_recompile_and_the_entry():
-    with guardgen.accelerate("torch") as host:
-        compiled = torch.compile(lambda x: torch.ones(x.shape), backend=(backend := Backend()))
-        for x in (X, freed(), freed(), X, freed()):
-            compiled(x)
+@pytest.mark.parametrize("reorders", [True, False])
+def test_of_entries_that_both_hold_the_same_one_runs(reorders):
+    def story(compile):
+        compiled = compile(lambda x, n: x * len(n))
+        calls = [(4, "a"), (4, "ab"), (5, "a"), (4, "ab"), (4, "a"), (6, "a"), (4, "ab"), (4, "a")]
+        yield from (compiled(torch.ones(size), n) for size, n in calls * 2)
+
+    before = torch._C._dynamo.eval_frame._set_lru_cache(reorders)
+    try:
+        _, host = same_as_stock(story)
+    finally:
+        torch._C._dynamo.eval_frame._set_lru_cache(True if before is None else before)
+    assert host.report().fallbacks == 0
+
+
+def test_back_ends_do_not_answer_for_one_another():
+    with audited() as host:
+        backends = Backend(), Backend()
+        one, other = (torch.compile(scale, backend=each, dynamic=False) for each in backends)
+        for compiled, n in [(one, 1), (other, 2), (one, 2), (other, 1)] * 2:
+            assert torch.equal(compiled(X, n), X * n)
             host.wait()
-    assert backend.graphs == 2
-    assert "rejected a call that Dynamo accepts" in str(host.report())
+    assert [backend.runs for backend in backends] == [[0, 1, 0, 1]] * 2
+
+
+def test_a_dropped_entry_takes_its_spec_with_it():
+    with guardgen.accelerate("torch") as host:
+        specs = []
+        for n in range(3):
+            torch.compile(scale, backend="eager", dynamic=False)(X, n)
+            host.wait()
+            specs += [weakref.ref(entry.record.spec) for entry in host.entries]
+            torch._dynamo.reset()
+        gc.collect()
+        assert [spec() for spec in specs] == [None] * 3
+        assert host.report().replaced == 3
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")  # torch's own
@@ -275,4 +285,4 @@ def test_inductor():
         compiled(X)
         all_replaced(host)
         torch.testing.assert_close(compiled(X + 1), (X + 1).sin() + 1)
-        assert (host.report().replaced, asked_dynamo(host)) == (1, 0)
+        assert (host.report().replaced, host.report().fallbacks) == (1, 0)

@@ -5,7 +5,7 @@ import copy
 
 import pytest
 import torch
-from torch_hosting import Backend, all_replaced, asked_dynamo, audited, fresh_dynamo  # noqa: F401
+from torch_hosting import Backend, all_replaced, audited, fresh_dynamo  # noqa: F401
 from torch_stories import changed
 
 from benchmarks.families import TUNED
@@ -70,7 +70,7 @@ def test_a_changed_model_hits_just_where_it_does_with_stock_guards(name):
         with audited() as host:
             call()
             all_replaced(host)
-            assert all(call()[0] for _ in range(4)) and asked_dynamo(host) == 0
+            assert all(call()[0] for _ in range(4)) and host.report().fallbacks == 0
             ours = list(story())
         torch.testing.assert_close(ours, list(story()))
     assert {is_hit for is_hit, _ in ours[2::3]} == {True, False}
@@ -100,6 +100,7 @@ def test_a_training_step_with_adam():
         return torch.compile(backend=backend)
 
     expected = train(compiled_by(stock := Backend()), list)
+    torch._dynamo.reset()
     with audited() as host:
         weights = train(compiled_by(ours := Backend()), host.wait)
     all_replaced(host)

@@ -33,7 +33,8 @@ with guardgen.accelerate("torch", audit=True) as host:
         doubled = compiled(distribute_tensor(whole, mesh, [placement]))
         assert torch.equal(doubled.full_tensor(), whole * 2)
         host.wait()
-    print(len(graphs), host.report(), sum(entry.referee.calls for entry in host.entries))
+    all_replaced = (host.report().replaced, host.report().kept) == (2, 0)
+    print(len(graphs), all_replaced, host.report().fallbacks)
 distributed.barrier()
 sys.stdout.flush()
 os._exit(0)  # gloo's threads can abort an interpreter that is shutting down
@@ -60,4 +61,4 @@ def test_a_second_process_builds_nothing_and_exports_the_same(tmp_path):
 def test_two_ranks_with_distributed_tensors(tmp_path):
     loopback = "lo0" if sys.platform == "darwin" else "lo"
     ranks = [start(RANK, tmp_path / "store", n, GLOO_SOCKET_IFNAME=loopback) for n in range(2)]
-    assert [finish(rank)[:35] for rank in ranks] == ["2 cache entries: 2 replaced, 0 kept"] * 2
+    assert [finish(rank) for rank in ranks] == ["2 True 0\n"] * 2

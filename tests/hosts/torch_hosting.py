@@ -47,9 +47,8 @@ def all_replaced(host):
     return report
 
 
-def asked_dynamo(host):
-    """How many lookups the generated guards have left undecided."""
-    return sum(entry.referee.calls for entry in host.entries)
+def as_kept(words):
+    return pytest.warns(guardgen.NotAcceleratedWarning, match=words)
 
 
 def play(story, host=None, **options):
@@ -66,6 +65,7 @@ def play(story, host=None, **options):
 def same_as_stock(story, **options):
     """Play the story with stock guards and with ours. Gives the graphs that ran, and the host."""
     expected_runs, expected = play(story, **options)
+    torch._dynamo.reset()
     with audited() as host:
         runs, results = play(story, host, **options)
     all_replaced(host)

@@ -154,7 +154,7 @@ class Accessors:
             return parent.through(f"dict(dict.items($))[{subscript}]", example, exact)
         return parent.through(f"{base.__name__}.__getitem__($, {subscript})", example, exact)
 
-    def fix_positions(self, place: Place) -> None:
+    def fix_positions(self, place: Place, manager: Manager) -> None:
         """What Dynamo asks of a dict whose items it takes by position."""
         mapping = place.example
         if type(mapping) is types.MappingProxyType:
@@ -166,6 +166,8 @@ class Accessors:
             place.require(size)
         else:
             self._by_position(place, "keys").require(size)
+        if not dict.__len__(mapping) and (manager.leaves or manager.children):
+            place.is_exact = False  # Dynamo looks no further
 
     def fix_key(self, place: Place, manager: Manager) -> bool:
         """Whether the manager only compares a key of the dict, which `keys` now does instead."""
@@ -178,12 +180,14 @@ class Accessors:
         return True
 
     def _value_at(self, parent: Place, index: int, example: Any) -> Place:
-        if _has_plain_keys(parent.example):
+        """Numbers as keys, such as the ids of hooks, differ among objects that share an entry."""
+        is_named = all(type(key) is str for key in dict.keys(parent.example))
+        if _has_plain_keys(parent.example) and (is_named or _has_keys_check(parent)):
             return self._by_key(parent, index, exact=False)
         return self._by_position(parent, "values").step(f"[{index}]", example)
 
     def _by_key(self, parent: Place, index: int, exact: bool) -> Place:
-        if not any(isinstance(check, checks.Keys) for check in parent.checks):
+        if not _has_keys_check(parent):
             keys = map(self._externs.operand, dict.keys(parent.example))
             parent.require(checks.Keys(tuple(keys)), exact=False)
         key, value = next(itertools.islice(dict.items(parent.example), index, None))
@@ -205,6 +209,10 @@ class Accessors:
         if inherits(parent.example, weakref.ref, "__call__"):
             return parent.step("()", example, exact)
         return parent.through(f"{self._externs.name(weakref.ref)}.__call__($)", example, exact)
+
+
+def _has_keys_check(place: Place) -> bool:
+    return any(isinstance(check, checks.Keys) for check in place.checks)
 
 
 def _has_plain_keys(mapping: Any) -> bool:

@@ -1,18 +1,18 @@
-"""Put an entry's checks in order. The frame answers in one of three ways:
+"""Put an entry's checks in order, as two frames.
 
-- None: an exact check failed, so Dynamo rejects the call.
-- `holds`: every check passed, so Dynamo accepts it.
-- `undecided`: Dynamo's own tree has to be asked.
-
-So where a check is stricter than Dynamo's, that can cost time, but not a recompile.
+The first has them all, so if it holds, Dynamo accepts the call. The second has a few that Dynamo
+makes too, so if it fails, Dynamo rejects the call. Where a check is stricter than Dynamo's, that
+can therefore cost time, but not a recompile.
 """
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
 from guardgen.hosts.dynamo.conditions import Condition
 from guardgen.hosts.dynamo.places import Place, guards_of, parse
 from guardgen.spec.checks import Check, Each, Len, Type
+from guardgen.spec.expression import Expression
 from guardgen.spec.model import Guard, Node
 
 _FEW = 64  # places, in a tree that is cheap enough to check twice
@@ -27,64 +27,67 @@ class Demands(NamedTuple):
     conditions: list[Condition]
 
 
-def arrange(demands: Demands, suspected: set[Place]) -> Node:
-    early = _early_places(demands.roots, suspected)
+def sufficient(demands: Demands) -> Node:
+    """The small arguments come first, since entries mostly differ in them, and a model last."""
     loops = {p: each for root in demands.roots for p in root.walk() if (each := _as_loop(p))}
     looped = {below for place in loops for below in place.walk() if below is not place}
 
-    def first(place: Place) -> list[Check] | None:
-        return [check for check, exact in place.checks.items() if exact] if place in early else None
-
-    def rest(place: Place) -> list[Check] | None:
-        if place in looped:
+    def checks_of(place: Place) -> list[Check] | None:
+        if place in looped or (place in demands.roots and not place.checks):
             return None
-        left = [check for check, exact in place.checks.items() if not (exact and place in early)]
-        left += [loops[place]] if place in loops else []
-        return left if left or place not in early else None
+        return [*place.checks, loops[place]] if place in loops else [*place.checks]
 
-    def is_early(condition: Condition) -> bool:
-        return condition.places is not None and early.issuperset(condition.places)
+    def guards(roots: Iterable[Place]) -> tuple[Guard, ...]:
+        return tuple(guard for root in roots for guard in guards_of(root, checks_of))
 
-    # One witness can stand for a model and the conditions on it, if nothing comes between them.
     frame_locals, *others = demands.roots
-    by_size = sorted(frame_locals.children.items(), key=lambda child: _size(child[1]))
-    roots = [*others, replace(frame_locals, children=dict(by_size))]
-    model = set(by_size[-1][1].walk()) if by_size else set()
-    late = [condition for condition in demands.conditions if not is_early(condition)]
-    within = [c for c in late if c.places and model.issuperset(c.places)]
-    holds = Node(
-        "holds",
-        distinct=tuple(parse(place.source) for place in demands.distinct),
-        where=tuple(condition.test for condition in late if condition not in within),
-    )
-    guards = tuple(guard for root in roots for guard in guards_of(root, rest))
-    if within:
-        holds = Node(where=tuple(condition.test for condition in within), entries=(holds,))
-    is_all_exact = not (guards or late or demands.distinct)
-    return Node(
-        guards=tuple(guard for root in demands.roots for guard in guards_of(root, first)),
-        where=tuple(condition.test for condition in filter(is_early, demands.conditions)),
-        entries=(holds,) if is_all_exact else (replace(holds, guards=guards), Node("undecided")),
-    )
+    arguments = sorted(frame_locals.children.values(), key=_size)
+    small = [place for place in arguments if _size(place) <= _FEW]
+    rest = [*others, *arguments[len(small) :]]
+    first, conditions = _about(small, demands.conditions)
+    # One witness can stand for a model and the conditions on it, if nothing comes between them.
+    within, last = _about(rest[-1:], conditions)
+    distinct = tuple(parse(place.source) for place in demands.distinct)
+    node = Node("holds", distinct=distinct, where=tuple(condition.test for condition in last))
+    for roots, tests in ((rest, within), (small, first)):
+        node = _before(node, guards(roots), tuple(condition.test for condition in tests))
+    return node
 
 
-def _early_places(roots: list[Place], suspected: set[Place]) -> set[Place]:
-    """Those whose exact checks come first, so that most misses need not ask Dynamo.
-
-    That is all of a small tree, the arguments of a large one, and what other entries have failed
-    on. It leaves a model or a long list in one piece.
-    """
-    is_small = sum(map(_size, roots)) <= _FEW
-    chosen, pending = set(roots), list(roots)
+def necessary(demands: Demands) -> Node:
+    """The exact checks of all of a small tree, or of the arguments in a large one."""
+    is_small = sum(map(_size, demands.roots)) <= _FEW
+    chosen, pending = set(), list(demands.roots)
     while pending:
         parent = pending.pop()
-        is_narrow = parent in roots or len(parent.children) <= _WIDE
-        for child in parent.children.values():
-            is_cheap = is_narrow and (is_small or child.is_argument)
-            if child.is_exact and (is_cheap or not suspected.isdisjoint(child.walk())):
-                chosen.add(child)
-                pending.append(child)
-    return chosen
+        if parent in demands.roots or len(parent.children) <= _WIDE:
+            below = parent.children.values()
+            cheap = [child for child in below if child.is_exact and (is_small or child.is_argument)]
+            chosen.update(cheap)
+            pending += cheap
+
+    def exact(place: Place) -> list[Check] | None:
+        if place not in chosen:
+            return None
+        return [*(check for check, is_exact in place.checks.items() if is_exact), *place.implied]
+
+    guards = (guard for root in demands.roots for guard in guards_of(root, exact))
+    return Node("possible", guards=tuple(guards))
+
+
+def _about(
+    roots: list[Place], conditions: list[Condition]
+) -> tuple[list[Condition], list[Condition]]:
+    """The conditions that read nothing but what is under these places, and the others."""
+    places = {place for root in roots for place in root.walk()}
+    inside = [c for c in conditions if c.places and places.issuperset(c.places)]
+    return inside, [c for c in conditions if not (c.places and places.issuperset(c.places))]
+
+
+def _before(node: Node, guards: tuple[Guard, ...], where: tuple[Expression, ...]) -> Node:
+    if where:
+        return Node(guards=guards, where=where, entries=(node,))
+    return replace(node, guards=(*guards, *node.guards))
 
 
 def _as_loop(place: Place) -> Each | None:

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from guardgen.hosts.dynamo.accessors import Accessors
+from guardgen.hosts.dynamo.distributed import is_mesh
 from guardgen.hosts.dynamo.externs import LOCALS, Externs
 from guardgen.hosts.dynamo.lookups import look_up
 from guardgen.hosts.dynamo.places import Place, parse
@@ -23,7 +24,7 @@ _DEFINITIONS = (types.ModuleType, type)
 
 
 class Condition(NamedTuple):
-    """A test, with the places that it reads. Without `places` it is not exact."""
+    """A test, with the places that it reads. None if those are not known."""
 
     test: Expression
     places: tuple[Place, ...] | None = None
@@ -56,7 +57,8 @@ class Conditions:
 
     def identical(self, one: Place, other: Place) -> Condition | None:
         """None if each is held to the object itself, which fits a witness even across roots."""
-        if issubclass(type(one.example), _DEFINITIONS) and one.example is other.example:
+        is_shared = issubclass(type(one.example), _DEFINITIONS) or is_mesh(one.example)
+        if is_shared and one.example is other.example:
             for place in (one, other):
                 place.require(checks.Is(self._externs.operand(place.example)), exact=False)
         if any(isinstance(check, checks.Is) and check in other.checks for check in one.checks):

@@ -1,100 +1,133 @@
-"""One cache entry, and the root that stands in for its tree.
+"""One cache entry, and the root that Dynamo's lookup runs for it.
 
 The entry's wrapper keeps Dynamo's tree, so everything that Dynamo does from Python goes on as it
-did. Only the pointer that the lookup follows is changed.
+did. Only the lookup is given our root, whose one leaf asks the tree until the gate is built.
 """
 
 from __future__ import annotations
 
+import dataclasses
 import functools
-import weakref
 from collections.abc import Callable
-from importlib import resources
-from types import ModuleType
 from typing import Any
 
-import torch
 from torch._C._dynamo.guards import RootGuardManager
+from torch._dynamo.guards import GuardManagerWrapper
 
-from guardgen.build.cache import load_built
-from guardgen.build.toolchain import torch_recipe
 from guardgen.evaluate.operands import Operands
-from guardgen.hosts.dynamo.recording import Call
+from guardgen.hosts.dynamo.gate import Gate, native, packed
+from guardgen.hosts.dynamo.state import ThreadState
 from guardgen.hosts.report import Record
 
-_NO_HOOKS = "top_saved_tensors_hooks ids == None"
+
+class Switch(functools.partial[Any]):
+    """A native callable that can be pointed at another."""
+
+    def point_at(self, function: Callable[..., Any], *args: Any) -> None:
+        self.__setstate__((function, args, None, None))  # type: ignore[attr-defined]
 
 
-@functools.cache
-def native() -> ModuleType:
-    source = resources.files(__package__).joinpath("gate.cpp").read_text("utf-8")
-    return load_built("guardgen_gate", torch_recipe("gate.cpp", source))
+class Site:
+    """The entries that the same lookups reach: of one function, back end and region."""
 
-
-class Referee:
-    """Dynamo's own tree, asked from inside another root, where `__torch_function__` is off."""
-
-    def __init__(self, tree: Any) -> None:
-        self.tree = tree
-        self._state = torch._C._get_torch_function_state()
-        self.calls = 0
-
-    def __call__(self, frame_locals: dict[str, Any]) -> bool:
-        self.calls += 1
-        torch._C._set_torch_function_state(self._state)  # the outer root restores its own
-        return bool(self.tree.check(frame_locals))
+    def __init__(self, region: int) -> None:
+        self.region = region
+        self.gates: list[Gate] = []
 
 
 class Entry:
-    """It lives on the wrapper, and no longer."""
+    """It lives on the wrapper, which Dynamo may keep for ever. So `drop` lets go of all it has.
 
-    def __init__(
-        self, wrapper: Any, record: Record, operands: Operands, root_leaves: list[Call]
-    ) -> None:
-        self.record, self.operands = record, operands
-        self.referee = Referee(wrapper.root)
-        self.root = RootGuardManager()
-        self._wrapper = weakref.ref(wrapper)
-        self._roots = [wrapper.root]  # the last is in use, and a thread may still be in the others
-        self._hooks_guard = None
-        self._keys = (
-            torch._C._dispatch_tls_local_include_set().raw_repr(),
-            torch._C._dispatch_tls_local_exclude_set().raw_repr(),
+    `holds(frame_locals)` is true only if Dynamo would accept the call, and while this is replaced.
+    """
+
+    site: Site
+
+    def __init__(self, tree: Any, record: Record, operands: Operands, state: ThreadState) -> None:
+        self.tree, self._ask_tree = tree, tree.check
+        self.record: Record | None = record
+        self.operands: Operands | None = operands
+        self.gate: Gate | None = None
+        self.holds, self._answer = Switch(_never), Switch(self._ask_tree)
+        self._state: ThreadState | None = state
+        self._root = RootGuardManager()
+        self._root.add_lambda_guard(self._answer, ["guardgen"], None)
+
+    def offer(self, wrapper: Any, guarded_code: Any, when_cached: Callable[[], None]) -> Any:
+        """What to give Dynamo for it to make a cache entry that runs our root."""
+        wrapper.guardgen_offer = self._root, when_cached
+        wrapper.__class__ = _Offering
+        number = _FrameNumber(guarded_code.compile_id.frame_id)
+        number.on_drop = self.drop
+        compile_id = dataclasses.replace(guarded_code.compile_id, frame_id=number)
+        return dataclasses.replace(guarded_code, compile_id=compile_id)
+
+    def replace(self, guards: Any, give_up: Callable[[], object]) -> None:
+        """Have lookups run the generated functions, unless Dynamo has dropped the entry."""
+        record, state = self.record, self._state
+        if record is None or record.spec is None or state is None:
+            return
+        verdict, refuter = (getattr(guards, frame.name) for frame in record.spec.frames)
+        self.gate = gate = Gate(
+            verdict=verdict,
+            refuter=refuter,
+            tree=self._ask_tree,
+            global_state=state.global_state,
+            judges=tuple(state.judges),
+            hooks_judge=state.hooks_judge,
+            keys_judge=state.keys_judge,
+            siblings=self.site.gates,
+            give_up=give_up,
+            words=packed(state.words),
+            counts=memoryview(record.counts),
         )
-        for leaf in root_leaves:
-            if leaf.name == "add_lambda_guard" and _NO_HOOKS in leaf.args[1][0]:
-                self._hooks_guard = leaf.args[0]  # which the gate runs only if there are hooks
-            else:
-                leaf.repeat_on(self.root)
+        self._answer.point_at(native().decide, gate)
+        self.holds.point_at(native().vouch, gate)
+        gate.join()
+        if self.record is None:  # dropped meanwhile
+            self.restore()
 
-    @property
-    def is_replaced(self) -> bool:
-        return self._roots[-1] is not self.referee.tree
-
-    def complete(self, verdict: Callable[[Any], int | None]) -> None:
-        """Put the generated function behind the checks of global state."""
-        gate = native().gate(verdict, self.referee, self._hooks_guard, *self._keys)
-        self.root.add_epilogue_lambda_guard(gate, ["guardgen"], None)
-
-    def use(self, root: Any) -> None:
-        """Have lookups run this root. Nothing happens if Dynamo has dropped the entry."""
-        wrapper = self._wrapper()
-        if wrapper is not None and native().repoint(wrapper, self._roots[-1], root):
-            self._roots.append(root)
+    def watch(self, audit: Callable[..., bool]) -> None:
+        """Have every answer go through `audit(function, gate, frame_locals)`."""
+        if gate := self.gate:
+            self._answer.point_at(audit, native().decide, gate)
+            self.holds.point_at(audit, native().vouch, gate)
 
     def restore(self) -> None:
-        if self.is_replaced:
-            self.use(self.referee.tree)
+        """Have Dynamo's tree answer from now on."""
+        gate, self.gate = self.gate, None
+        if gate:
+            gate.close()
+        self._answer.point_at(self._ask_tree)
+        self.holds.point_at(_never)
 
-    def disagreement(self, frame_locals: dict[str, Any], ours: bool) -> str | None:
-        """What Dynamo's tree makes of the call, if that is not our answer.
+    def drop(self) -> None:
+        self.record = self.operands = self._state = None
+        self.restore()
 
-        Its quick check passes over tensors in unchanged dicts, so the thorough one has a say too.
-        """
-        tree = self.referee.tree
-        if tree.check(frame_locals) == ours:
-            return None
-        thorough = tree.check_verbose(frame_locals)
-        if ours:
-            return f"Dynamo rejects a call that guardgen accepts: {thorough.verbose_code_parts}"
-        return "Dynamo accepts a call that guardgen rejects" if thorough.result else None
+
+def _never(frame_locals: dict[str, Any]) -> bool:
+    return False
+
+
+class _Offering(GuardManagerWrapper):  # type: ignore[misc]
+    """A wrapper whose `root` is ours for one read, by which Dynamo makes its cache entry."""
+
+    @property
+    def root(self) -> Any:
+        self.__class__ = GuardManagerWrapper
+        root, when_cached = self.__dict__.pop("guardgen_offer")
+        when_cached()
+        return root
+
+
+class _FrameNumber(int):
+    """Part of a compile id that only Dynamo's cache entry holds, and so goes when that does."""
+
+    on_drop: Callable[[], None]
+
+    def __del__(self) -> None:
+        self.on_drop()
+
+    def __reduce__(self) -> tuple[type[int], tuple[int]]:
+        return int, (int(self),)

@@ -8,6 +8,7 @@ import types
 from typing import Any
 
 from guardgen.hosts.dynamo.places import Place, parse
+from guardgen.hosts.environment import Environment
 from guardgen.names import Names
 from guardgen.plan.expand import BUILTIN_TYPES
 from guardgen.spec.checks import Type
@@ -39,6 +40,7 @@ class Externs:
         self.values: dict[str, Any] = {}
         self._by_id: dict[int, str] = {}
         self._names = Names(_RESERVED.__contains__)
+        self._environment = Environment()
 
     def fresh(self, hint: str) -> str:
         return self._names.fresh(hint)
@@ -54,12 +56,17 @@ class Externs:
     def text(self, value: Any) -> str:
         if type(value) is slice and is_literal(bounds := (value.start, value.stop, value.step)):
             return f"slice{bounds}"
-        if is_literal(value) and not (type(value) is str and _OF_THIS_RUN.search(value)):
+        is_of_this_run = type(value) is str and _OF_THIS_RUN.search(value)
+        if is_literal(value) and not is_of_this_run and not self._environment.shows_in(value):
             return repr(value)
         return self.name(value)
 
     def operand(self, value: Any) -> Expression:
         return parse(self.text(value))
+
+    def compared(self, value: Any) -> Expression:
+        """An operand for a value that the program may have taken from the environment."""
+        return parse(self.name(value)) if self._environment.has(value) else self.operand(value)
 
     def pin_type(self, place: Place) -> bool:
         """Hold a place to its example's type. Whether Dynamo does so too."""

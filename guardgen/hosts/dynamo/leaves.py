@@ -1,7 +1,6 @@
 """From each of Dynamo's leaves to checks, where the language has a sure way to say it."""
 
 import enum
-import math
 import types
 import weakref
 from typing import Any
@@ -15,7 +14,6 @@ from guardgen.hosts.dynamo.recording import Call
 from guardgen.members import ABSENT, inherits
 from guardgen.runtime.parts import splitter
 from guardgen.spec import checks
-from guardgen.spec.expression import Expression
 
 _CONSTANTS = {
     "add_none_match_guard": "None",
@@ -23,6 +21,7 @@ _CONSTANTS = {
     "add_false_match_guard": "False",
 }
 _COMPOSITES = (tuple, list, set, frozenset, torch.Size)
+_ALIKE_IF_EQUAL = (int, bool, str, bytes, types.NoneType, torch.device)
 _SINGLETONS = (torch.dtype, torch.layout, torch.memory_format, enum.Enum, type)
 _LASTING = (
     *(types.MethodDescriptorType, types.WrapperDescriptorType, types.ClassMethodDescriptorType),
@@ -40,37 +39,35 @@ class Leaves:
     def translate(self, place: Place, leaf: Call) -> bool:
         """Add the checks that stand for the leaf. False if only torch itself can judge it."""
         value = place.example
-        match leaf.name, leaf.args:
-            case "add_type_match_guard", [type_id, *_] if type_id == id(type(value)):
+        match leaf.name, leaf.arguments:
+            case "add_type_match_guard", {"address": address} if address == id(type(value)):
                 place.require(checks.Type(self._externs.operand(type(value))))
                 place.is_typed = True
-            case "add_id_match_guard", [address, *_] if address == id(value) and _can_hold(value):
+            case "add_id_match_guard", {"address": at} if at == id(value) and _can_hold(value):
                 place.require(checks.Is(self._externs.operand(value)))
                 place.is_typed = True
-            case name, _ if name in _CONSTANTS:
+            case name, {} if name in _CONSTANTS:
                 place.require(checks.Is(parse(_CONSTANTS[name])))
-            case "add_not_none_guard", _:
+            case "add_not_none_guard", {}:
                 place.require(checks.IsNot(parse("None")))
-            case "add_equals_match_guard", [expected, *_]:
+            case "add_equals_match_guard", {"value": expected}:
                 return self._equals(place, expected)
-            case "add_float_is_nan_guard", _:
-                place.require(checks.Equals(Expression.constant(math.nan)))
-            case "add_length_check_guard", [length, *_]:
+            case "add_length_check_guard", {"length": length} if not _is_odd_set(value):
                 place.require(checks.Len(parse(str(length))), self._externs.pin_type(place))
-            case "add_dict_length_check_guard", [length, *_] if inherits(value, dict, "__len__"):
-                place.require(checks.Len(parse(str(length))), self._externs.pin_type(place))
-            case "add_dict_contains_guard", [wanted, key, *_]:
+            case "add_dict_length_check_guard", {"length": n} if inherits(value, dict, "__len__"):
+                place.require(checks.Len(parse(str(n))), self._externs.pin_type(place))
+            case "add_dict_contains_guard", {"contains": wanted, "key": key}:
                 return self._contains(place, wanted, key, dict, types.MappingProxyType)
-            case "add_set_contains_guard", [wanted, item, *_]:
+            case "add_set_contains_guard", {"contains": wanted, "key": item}:
                 return self._contains(place, wanted, item, set, frozenset)
-            case "add_mapping_keys_guard", _ if _is_view_of_plain_keys(value):
+            case "add_mapping_keys_guard", {} if _is_view_of_plain_keys(value):
                 self._externs.pin_type(place)
                 place.require(checks.Keys(tuple(map(self._externs.operand, value))), exact=False)
-            case "add_no_hasattr_guard", [name, *_] if name.isidentifier():
+            case "add_no_hasattr_guard", {"name": name} if name.isidentifier():
                 if look_up(place, name, self._externs) is not ABSENT:
                     place.require(checks.NoAttr((name,)), exact=False)
-            case "add_dimension_marking_guard", [marked, _, dependent, *_] if not (
-                marked or dependent
+            case "add_dimension_marking_guard", {"expected": marked, "dependent": dependent} if (
+                not marked and not dependent
             ):
                 place.require(checks.NoAttr(("_has_dynamo_dim_marking",)), exact=False)
             case _:
@@ -80,13 +77,11 @@ class Leaves:
     def _equals(self, place: Place, expected: Any) -> bool:
         """Dynamo compares with `==` under the outermost type, which is laxer than `equals`."""
         kind = type(expected)
-        if kind is float and expected == 0:
-            place.require(checks.In((parse("0.0"), parse("-0.0"))))
-        elif is_singleton(expected) and _can_hold(expected):
+        if is_singleton(expected) and _can_hold(expected):
             place.require(checks.Is(self._externs.operand(expected)))
         elif _is_data(expected):
-            is_exact = kind not in (*_COMPOSITES, complex)
-            place.require(checks.Equals(self._externs.operand(expected)), is_exact)
+            is_exact = kind in _ALIKE_IF_EQUAL or (kind is float and expected != 0)
+            place.require(checks.Equals(self._externs.compared(expected)), is_exact)
         else:
             return False
         return True
@@ -122,6 +117,11 @@ def _is_data(value: Any) -> bool:
     if kind is float or kind is complex:
         return bool(value == value)
     return not isinstance(value, torch.Tensor) and kind.__hash__ is not None and not splitter(value)
+
+
+def _is_odd_set(value: Any) -> bool:
+    bases = [base for base in (set, frozenset) if issubclass(type(value), base)]
+    return any(not inherits(value, base, "__len__") for base in bases)
 
 
 def _is_view_of_plain_keys(value: Any) -> bool:

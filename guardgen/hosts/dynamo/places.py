@@ -38,6 +38,7 @@ class Place:
     is_typed: bool = False  # Dynamo accepts no other type here than the example's
     is_argument: bool = False  # it is a local, or an item of one, to any depth
     checks: dict[Check, bool] = field(default_factory=dict)  # with whether each is exact
+    implied: list[Check] = field(default_factory=list)  # necessary, and covered by the checks
     children: dict[str, Place] = field(default_factory=dict)
 
     def require(self, check: Check, exact: bool = True) -> None:
@@ -84,14 +85,14 @@ def _nested(
     for child in place.children.values():
         below, later = _nested(child, choose, (depth + 1) % _DEEPEST)
         if below is not None and child.suffix and not later and depth + 1 < _DEEPEST:
-            own.append(_access(child.suffix, below))
+            own.append(access(child.suffix, below))
         elif below is not None:
             after.append(Guard(parse(child.source), below))
         after += later
     return (tuple(own) if own or (chosen is not None and not after) else None), after
 
 
-def _access(suffix: str, below: tuple[Check, ...]) -> checks.Access:
+def access(suffix: str, below: tuple[Check, ...]) -> checks.Access:
     match below:
         case [checks.Access() as only]:
             return checks.Access(parse(VALUE + suffix + only.suffix), only.checks)

@@ -5,13 +5,14 @@ from __future__ import annotations
 import functools
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from torch._C._dynamo.guards import DictGuardManager, GuardManager, RootGuardManager
 from torch._dynamo import guards
 
+from guardgen.hosts.dynamo import releases
 from guardgen.hosts.patching import wrapped
 from guardgen.hosts.report import Untranslatable
 
@@ -24,6 +25,21 @@ class Call(NamedTuple):
     name: str
     args: tuple[Any, ...] = ()
     kwargs: dict[str, Any] = {}  # noqa: RUF012
+
+    @property
+    def arguments(self) -> dict[str, Any] | None:
+        """A leaf's, by name. None if its signature is not known."""
+        return releases.arguments(*self)
+
+    @property
+    def function(self) -> Callable[[Any], Any] | None:
+        """That of a leaf which only calls one."""
+        return (self.arguments or {}).get("function")
+
+    def says(self, words: str) -> bool:
+        """Whether Dynamo's description of the leaf starts so."""
+        parts = (self.arguments or {}).get("verbose_code_parts")
+        return bool(parts and parts[0].startswith(words))
 
     def repeat_on(self, manager: Any) -> None:
         getattr(manager, self.name)(*self.args, **self.kwargs)
@@ -61,12 +77,12 @@ class Epilogue(NamedTuple):
 class Recording:
     """One tree. It holds the values of the compiled call, so it must not outlive the compile."""
 
-    def __init__(self, builder: Any) -> None:
-        self.root = Manager(builder.guard_manager.root, Call("root"))
-        self.frame_locals: dict[str, Any] = builder.scope["L"]
+    def __init__(self, root: Any, frame_locals: dict[str, Any], sources: dict[str, Any]) -> None:
+        """`sources` has the nodes by the names that Dynamo's conditions use for their values."""
+        self.root = Manager(root, Call("root"))
+        self.frame_locals, self.sources = frame_locals, sources
         self.relations: list[Call] = []
         self.epilogues: list[Epilogue] = []
-        self.sources: dict[str, Any] = builder._cached_guard_managers
         self.managers = {id(self.root.native): self.root}
 
     def verify(self) -> None:
@@ -76,12 +92,12 @@ class Recording:
         for manager in self.managers.values():
             native = manager.native
             seen += len(manager.leaves) + manager.relations + len(manager.children)
-            found += len(native.get_leaf_guards()) + len(children_of(native))
+            found += len(native.get_leaf_guards()) + len(_children_of(native))
         if seen != found:
             raise Untranslatable(f"its tree has {found} parts, but {seen} were seen being added")
 
 
-def children_of(native: Any) -> list[Any]:
+def _children_of(native: Any) -> list[Any]:
     pairs = native.get_key_value_managers() if isinstance(native, DictGuardManager) else {}
     return [*native.get_child_managers(), *(m for pair in pairs.values() for m in pair if m)]
 
@@ -124,7 +140,9 @@ def hook_tree_building(hooks: ExitStack) -> None:
 def _watch_builder(original: Callable[..., None], builder: Any, *args: Any, **kwargs: Any) -> None:
     original(builder, *args, **kwargs)
     if _thread.recordings is not None:
-        _thread.recordings.append(Recording(builder))
+        with suppress(AttributeError, KeyError):  # on a later release, the entry is then kept
+            root, sources = builder.guard_manager.root, builder._cached_guard_managers
+            _thread.recordings.append(Recording(root, builder.scope["L"], sources))
 
 
 def _if_recording(
@@ -171,8 +189,11 @@ def _watch_epilogue(recording: Recording, call: Call, run: Callable[[], None]) -
 def _watch_conditions(recording: Recording, call: Call, run: Callable[[], None]) -> None:
     before = len(recording.epilogues)
     run()
-    builder, conditions = call.args[:2]
-    names = call.kwargs.get("closure_vars") or guards._get_closure_vars()
-    for epilogue in recording.epilogues[before:]:
-        epilogue.conditions.extend(conditions)
-        epilogue.names.update(names, G=builder.scope["G"])
+    with suppress(AttributeError, KeyError, ValueError):  # the function itself is then called
+        builder, conditions = call.args[:2]
+        given = call.args[3] if len(call.args) > 3 else call.kwargs.get("closure_vars")
+        names = given or guards._get_closure_vars()
+        names = names | {"G": getattr(builder, "runtime_global_scope", None) or builder.scope["G"]}
+        for epilogue in recording.epilogues[before:]:
+            epilogue.conditions.extend(conditions)
+            epilogue.names.update(names)

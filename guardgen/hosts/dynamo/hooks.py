@@ -1,0 +1,189 @@
+"""The hooks into Dynamo: translate each new cache entry, build it, and put it to use."""
+
+from __future__ import annotations
+
+import functools
+import threading
+import weakref
+from collections.abc import Callable
+from contextlib import ExitStack
+from types import CodeType
+from typing import Any
+
+import torch
+from torch._dynamo import convert_frame, guards
+from torch._dynamo.eval_frame import _debug_get_cache_entry_list, innermost_backend
+
+from guardgen import live
+from guardgen.evaluate.operands import Operands
+from guardgen.hosts.dynamo import gate, recording, releases
+from guardgen.hosts.dynamo.audit import Auditor
+from guardgen.hosts.dynamo.entry import Entry, Site
+from guardgen.hosts.dynamo.probes import distrusted
+from guardgen.hosts.dynamo.state import ThreadState
+from guardgen.hosts.dynamo.translate import translate
+from guardgen.hosts.host import Host
+from guardgen.hosts.patching import wrapped
+from guardgen.hosts.report import Origin, Record, State
+from guardgen.spec.model import Spec
+
+_FOR_ONE_ENTRY = "only this entry is affected; `host.report()` lists any others"
+_PRECOMPILED = "its guards were loaded from a precompiled package"
+_NOT_PRECOMPILED = "compile it in this process"
+_MOSTLY_LEFT = "its generated guards left most lookups to Dynamo"
+_WHY_LEFT = (
+    "this is so of calls that match no entry, as past the recompile limit, and of tensors whose"
+    " storage was freed; `TORCH_LOGS=recompiles` shows the former"
+)
+
+
+_Outcome = tuple[Spec, Operands, ThreadState] | Exception
+
+
+class _Thread(threading.local):
+    outcomes: dict[Any, _Outcome] | None = None  # by wrapper, while Dynamo compiles a frame
+
+
+class Hooks:
+    def __init__(self, host: Host, undo: ExitStack) -> None:
+        self._host, self._auditor, self._thread = host, Auditor(), _Thread()
+        self._entries: weakref.WeakValueDictionary[int, Entry] = weakref.WeakValueDictionary()
+        self._switching = threading.RLock()
+        undo.callback(self._restore)
+        recording.hook_tree_building(undo)
+        self._distrusted = distrusted() if releases.is_newer_than_known() else frozenset()
+        undo.enter_context(wrapped(guards.CheckFunctionManager, "__init__", self._make_guards))
+        undo.enter_context(wrapped(guards.CheckFunctionManager, "invalidate", _invalidate))
+        undo.enter_context(wrapped(convert_frame.CatchErrorsWrapper, "__call__", self._compile))
+
+    def entries(self) -> list[Entry]:
+        alive = (reference() for reference in self._entries.valuerefs())
+        return [entry for entry in alive if entry and entry.record]
+
+    def _restore(self) -> None:
+        with self._switching:
+            for entry in self.entries():
+                entry.restore()
+        self._auditor.raise_disagreement()
+
+    def _make_guards(
+        self, original: Callable[..., None], checker: Any, code: Any, *args: Any, **kwargs: Any
+    ) -> None:
+        """Translate the tree while the values that it was made from are there."""
+        outcomes = self._thread.outcomes
+        if outcomes is None:
+            original(checker, code, *args, **kwargs)
+            if "runtime_global_scope" in kwargs:
+                self._host.record(Origin.of(code)).keep(_PRECOMPILED, _NOT_PRECOMPILED)
+            return
+        with recording.recordings() as recordings:
+            original(checker, code, *args, **kwargs)
+        try:
+            with torch._C.DisableTorchFunction():
+                spec, externs, state = translate(recordings[-1], code.co_name, self._distrusted)
+                outcomes[checker.guard_manager] = spec, Operands(spec, externs), state
+        except Exception as error:
+            outcomes[checker.guard_manager] = error
+
+    def _compile(
+        self, original: Callable[..., Any], callback: Any, frame: Any, *args: Any, **kwargs: Any
+    ) -> Any:
+        gate.forget_lookup(frame.f_locals)
+        self._auditor.raise_disagreement()
+        _show_miss(frame)
+        outer, self._thread.outcomes = self._thread.outcomes, {}
+        outcomes = self._thread.outcomes
+        try:
+            result = original(callback, frame, *args, **kwargs)
+            made = result.guarded_code
+            if made and made.guard_manager in outcomes and not _is_export(callback):
+                outcome = outcomes[made.guard_manager]
+                result.guarded_code = self._adopt(made, outcome, frame, innermost_backend(callback))
+            return result
+        finally:
+            outcomes.clear()  # an exception's traceback leads back to it
+            self._thread.outcomes = outer
+
+    def _adopt(self, made: Any, outcome: _Outcome, frame: Any, backend: Any) -> Any:
+        """What Dynamo should cache, for the code and the guards that it has made."""
+        wrapper = made.guard_manager
+        wrapper.guardgen = None
+        record = self._host.record(Origin.of(frame.f_code, _owner(frame), str(made.compile_id)))
+        if isinstance(outcome, Exception):
+            record.keep(outcome, _FOR_ONE_ENTRY)
+            return made
+        if not wrapper.root.get_child_managers():
+            record.keep("it guards no values, so there is nothing to gain", warn=False)
+            return made
+        record.spec, operands, state = outcome
+        record.keep("Dynamo did not take its generated guards", warn=False)  # until it does
+        entry = wrapper.guardgen = self._entries[record.number] = Entry(
+            wrapper.root, record, operands, state
+        )
+        entry.site = _site_for(frame.f_code, backend)
+        job = functools.partial(self._replace, entry, record)
+        return entry.offer(wrapper, made, functools.partial(self._host.build, record, job))
+
+    def _replace(self, entry: Entry, record: Record) -> None:
+        assert record.spec
+        bind = live.binder(record.spec, "c") if entry.record else None
+        if bind:
+            gate.native()
+        with self._switching:
+            if not (bind and (operands := entry.operands)):
+                record.keep("Dynamo dropped it before its build was done", warn=False)
+            elif self._host.is_open:
+                entry.replace(bind(operands), functools.partial(self._give_up, weakref.ref(entry)))
+                if self._host.audit:
+                    entry.watch(functools.partial(self._auditor.check, record.function, entry.tree))
+
+    def _give_up(self, reference: weakref.ref[Entry]) -> None:
+        """Both guards are slower than Dynamo's alone. A sibling yet to be built may be the cure."""
+        entry = reference()
+        if entry is None or (record := entry.record) is None:
+            return
+        siblings = (other.record for other in self.entries() if other.site is entry.site)
+        if not any(sibling and sibling.state is State.BUILDING for sibling in siblings):
+            entry.restore()
+            self._host.keep_from_background(record, _MOSTLY_LEFT, _WHY_LEFT)
+
+
+def _entry_of(wrapper: Any) -> Entry | None:
+    return getattr(wrapper, "guardgen", None)
+
+
+def _show_miss(frame: Any) -> None:
+    """Dynamo's trees count their failures, and `skip_guard_eval_unsafe` goes by them."""
+    for cached in _debug_get_cache_entry_list(frame.f_code):
+        if (entry := _entry_of(cached.guard_manager)) and entry.gate:
+            entry.tree.check(frame.f_locals)
+
+
+def _is_export(callback: Any) -> bool:
+    return bool(getattr(callback._torchdynamo_orig_backend, "_export", False))
+
+
+def _site_for(code: CodeType, backend: Any) -> Site:
+    region = releases.region_being_compiled()
+    for cached in _debug_get_cache_entry_list(code):
+        entry = _entry_of(cached.guard_manager)
+        if entry and entry.site.region == region and cached.backend == backend:
+            return entry.site
+    return Site(region)
+
+
+def _owner(frame: Any) -> str:
+    """The class of a method's object, or of the module that Dynamo has wrapped in a function."""
+    values = frame.f_locals
+    if "self" in values:
+        return type(values["self"]).__name__
+    kind = type(values.get("fn"))
+    return kind.__name__ if issubclass(kind, torch.nn.Module) else ""
+
+
+def _invalidate(original: Callable[..., None], checker: Any, *args: Any, **kwargs: Any) -> None:
+    """An object has died whose identity the entry guards."""
+    wrapper = getattr(checker, "guard_manager", None)
+    original(checker, *args, **kwargs)
+    if (entry := _entry_of(wrapper)) and checker.guard_manager is not wrapper:
+        entry.drop()
