@@ -11,21 +11,30 @@ from typing import Any
 from guardgen.emit import render
 from guardgen.emit.namespace import Namespace
 from guardgen.emit.sources import Sources
+from guardgen.evaluate.guards import evaluated_guards, misses_of
 from guardgen.evaluate.operands import Operands
 from guardgen.spec.model import Spec
 
 _serial_numbers = itertools.count(1)
 
 
-def compile(spec: Spec, backend: str = "python", externs: Mapping[str, Any] | None = None) -> Any:
+def compile(
+    spec: Spec,
+    backend: str = "python",
+    externs: Mapping[str, Any] | None = None,
+    *,
+    strict: bool = False,
+) -> Any:
     """An object with a function for each frame, `ENTRIES` and `dispatch`.
 
     The C back end keeps its builds in a cache. It raises BuildError if it cannot compile.
+    `strict` is for tests: it evaluates plainly, and lets an exception from a check propagate.
     """
     if not isinstance(spec, Spec):
         raise TypeError(f"compile takes a Spec from load or loads, not {type(spec).__name__}")
     operands = Operands(spec, externs)
-    return binder(spec, backend)(operands)
+    guards = binder(spec, backend)(operands)
+    return evaluated_guards(spec, operands, strict=True) if strict else guards
 
 
 def binder(spec: Spec, backend: str) -> Callable[[Operands], Any]:
@@ -38,6 +47,7 @@ def binder(spec: Spec, backend: str) -> Callable[[Operands], Any]:
         guards = bind(
             **{name: operands.names[name] for name in namespace.globals_read},
             **{name: operands[operand] for operand, name in namespace.operands.items()},
+            **{namespace.misses: misses_of(spec, operands)},
         )
         for frame in spec.frames:  # for `explain`
             guard = getattr(guards, frame.name)

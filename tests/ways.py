@@ -1,6 +1,7 @@
 """Every way to turn a spec into guards. All of them must give the same answers."""
 
 import functools
+import sys
 import textwrap
 import types
 import warnings
@@ -25,9 +26,16 @@ def stand_alone(backend, spec, externs):
     if backend == "c":
         module = load_extension(sources)
     else:
-        module = types.ModuleType("guards")
-        exec(compile(sources.files["guards.py"], "guards.py", "exec"), vars(module))
+        if "guardgen_runtime" not in sys.modules:
+            sys.modules["guardgen_runtime"] = _run(sources, "guardgen_runtime")
+        module = _run(sources, "guards")
     return module.bind(**externs) if spec.externs else module
+
+
+def _run(sources, name):
+    module = types.ModuleType(name)
+    exec(compile(sources.files[f"{name}.py"], f"{name}.py", "exec"), vars(module))
+    return module
 
 
 @functools.lru_cache(maxsize=32)

@@ -13,6 +13,9 @@ _TOO_DEEP = (SyntaxError, MemoryError, RecursionError)  # as Python's parser and
 @collector_paused()
 def formatted(source: str, path: Path) -> str:
     """As black has it, unless an expression is too deep for black or for the brackets it adds."""
+    if path.name == "guardgen_runtime.py":  # a copy of code that is laid out already
+        return source
+
     from guardgen.build.layout import laid_out  # black is slow to import, and a check does without
 
     with suppress(*_TOO_DEEP):

@@ -35,8 +35,8 @@ def update(folder: Path, modules: Sequence[Sources], *, force: bool = False) -> 
     write_atomically(contents)
     for path in removed:
         path.unlink(missing_ok=True)
-    for sources in modules:
-        _drop_bytecode(folder / f"{sources.module}.py")
+    for module in ("guardgen_runtime", *(sources.module for sources in modules)):
+        _drop_bytecode(folder / f"{module}.py")
     return Outcome(list(contents), removed)
 
 

@@ -71,11 +71,13 @@ def _rivals(folder: Path, sources: Sources) -> Iterator[Change]:
 
 
 def _unused_shared_files(folder: Path, modules: Sequence[Sources]) -> list[Change]:
-    """Those that these modules do not need, unless other C files remain that might."""
-    own = {f"{sources.module}.c" for sources in modules}
-    if any(path.name not in own for path in folder.glob("*.c")):
-        return []
+    """Those that these modules do not need, unless other modules remain that might."""
+    own = {sources.module for sources in modules}
     needed = {name for sources in modules for name in sources.files}
-    shared = sorted([*folder.glob("guardgen*.h"), *folder.glob("guardgen*.cpp")])
+    shared = []
+    for suffix, patterns in {"c": ("*.h", "*.cpp"), "py": ("_runtime.py",)}.items():
+        others = (path.stem for path in folder.glob(f"*.{suffix}") if path.stem not in own)
+        if all(stem in ("guardgen_runtime", "__init__") for stem in others):
+            shared += sorted(path for end in patterns for path in folder.glob(f"guardgen{end}"))
     unused = (_examine(path) for path in shared if path.name not in needed)
     return [change for change in unused if change.state is not State.FOREIGN]

@@ -1,15 +1,14 @@
-"""The definitions in guardgen.runtime, as text to copy into a stand-alone module."""
+"""The definitions in guardgen.runtime, as the shared files that stand-alone modules use."""
 
 import ast
-import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from guardgen import runtime
-
-_WORDS = re.compile(r'#.*|"""(?s:.*?)"""|(?P<f>f)?"(?:[^"\\]|\\.)*"|(?<![\w.])(?P<name>\w+)')
+from guardgen.build.digest import digest
+from guardgen.emit.templates import template
 
 
 class Helper(NamedTuple):
@@ -18,16 +17,6 @@ class Helper(NamedTuple):
     source: str
     names: frozenset[str]  # every name that it mentions
     imports: frozenset[str]  # those of them that are standard modules
-
-    def renamed(self, rename: Callable[[str], str]) -> str:
-        """The source with its names replaced. Comments and strings stay as they are."""
-
-        def replace(match: re.Match[str]) -> str:
-            if match["f"]:
-                return re.sub(r"\{.*?\}", lambda field: _WORDS.sub(replace, field[0]), match[0])
-            return rename(match[0]) if match["name"] in self.names else match[0]
-
-        return _WORDS.sub(replace, self.source)
 
 
 @cache
@@ -56,3 +45,16 @@ def with_dependencies(names: Iterable[str]) -> list[Helper]:
             needed.add(name)
             pending += helpers()[name].names & helpers().keys()
     return [helper for name, helper in helpers().items() if name in needed]
+
+
+@cache
+def version() -> str:
+    """Changes whenever a helper does."""
+    return digest("".join(helper.source for helper in helpers().values()).encode())[:12]
+
+
+@cache
+def shared_file(name: str) -> str:
+    """Every helper: in a Python module, or in a C header as text to build into an extension."""
+    imports = sorted({module for helper in helpers().values() for module in helper.imports})
+    return template(name).render(helpers=helpers().values(), imports=imports, version=version())

@@ -6,10 +6,8 @@ Both back ends have one: an extension runs its Python part once, to evaluate the
 from __future__ import annotations
 
 import ast
-import builtins
 import copy
 import math
-from functools import partial
 from typing import Any
 
 from guardgen.emit import helpers
@@ -31,8 +29,8 @@ _ARRAY_TYPES = {
 class Namespace:
     """The spec's own names stay as they are. Each name that guardgen adds starts with `_`.
 
-    A stand-alone module evaluates its own imports and operands, and carries its helpers. Any other
-    imports the helpers from guardgen, and is given the rest through `bind`.
+    A stand-alone module evaluates its own imports and operands, and takes its helpers from a shared
+    file. Any other imports the helpers from guardgen, and is given the rest through `bind`.
     """
 
     def __init__(self, spec: Spec, *, standalone: bool) -> None:
@@ -46,6 +44,7 @@ class Namespace:
         self.operands: dict[Operand, str] = {}
         self.globals_read: dict[str, None] = {}
         self._helpers: dict[str, str] = {}
+        self.misses, self.runtime = self.private("misses"), self.private("runtime")
 
     def private(self, hint: str, prefix: str = "") -> str:
         return f"_{self._names.fresh(hint, prefix)}"
@@ -120,6 +119,11 @@ class Namespace:
                 node.id = self.builtin(node.id)
         return to_text(tree)
 
+    def raises(self) -> dict[str, str]:
+        """The name of the class that each frame raises, if it has one."""
+        frames = self.spec.frames
+        return {f.name: self.operand(Operand(Use.VALUE, f.raises)) for f in frames if f.raises}
+
     def evaluated_operands(self) -> dict[Operand, str]:
         """The operands that the module evaluates. One that no entry needs must still not fail."""
         if not self.standalone:
@@ -134,20 +138,14 @@ class Namespace:
         """The parameters of `bind`, if the module has one."""
         if self.standalone:
             return list(self.spec.externs) or None
-        return [*self.globals_read, *self.operands.values()]
+        return [*self.globals_read, *self.operands.values(), self.misses]
 
-    def copied_helpers(self) -> list[str]:
-        needed = helpers.with_dependencies(self._helpers) if self.standalone else []
-        return [helper.renamed(partial(self._rename, helper)) for helper in needed]
+    def defined(self) -> list[str]:
+        """The module's names for modules, helpers, operands, imports and externs."""
+        tables: tuple[dict[Any, str], ...] = (self.modules, self._helpers, self.operands)
+        return [*(name for table in tables for name in table.values()), *self.spec.global_names]
 
     def imported_helpers(self) -> list[tuple[str, str, str]]:
-        """The module, name and alias of each."""
-        used = {} if self.standalone else self._helpers
-        return [(helpers.helpers()[name].module, name, alias) for name, alias in used.items()]
-
-    def _rename(self, helper: helpers.Helper, name: str) -> str:
-        if name in helper.imports:
-            return self.module(name)
-        if name in helpers.helpers():
-            return self.helper(name)
-        return self.builtin(name) if name in self._global and hasattr(builtins, name) else name
+        """The module in guardgen, the name and the alias of each."""
+        used = sorted(self._helpers.items())
+        return [(helpers.helpers()[name].module, name, alias) for name, alias in used]

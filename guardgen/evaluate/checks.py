@@ -1,17 +1,15 @@
 """The meaning of each check."""
 
 import ast
-import itertools
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
 from guardgen.evaluate.arrays import check_array
-from guardgen.evaluate.claims import Claim, ReadError, miss_of
+from guardgen.evaluate.claims import Claim, Failure, ReadError, miss_of
 from guardgen.evaluate.operands import Operands
 from guardgen.evaluate.scope import Scope, Subject, continued
 from guardgen.evaluate.sizes import match_size
-from guardgen.runtime.access import is_iterator, stored_items
+from guardgen.runtime.access import is_iterator, named_items
 from guardgen.runtime.equality import equal, has_keys
 from guardgen.runtime.identity import is_dead
 from guardgen.spec import checks
@@ -26,19 +24,31 @@ class Checker:
     operands: Operands
 
     def run(self, scope: Scope, subject: Subject, group: tuple[checks.Check, ...]) -> None:
-        for check in group:
-            with Claim(subject.source, check) as claim:
-                if isinstance(check, ArrayCheck):
-                    check_array(scope, subject, check, admits_subclasses(group))
-                else:
-                    self._check(scope, subject, claim)
+        if checks.is_optional(group):
+            if subject.value is None:
+                return
+            scope = scope.below()
+        with scope.worded(checks.message_of(group)):
+            for check in group:
+                if not isinstance(check, checks.Optional | checks.Message):
+                    self.run_one(scope, subject, check, group)
+
+    def run_one(
+        self, scope: Scope, subject: Subject, check: checks.Check, group: tuple[checks.Check, ...]
+    ) -> None:
+        with Claim(subject.source, check) as claim:
+            if isinstance(check, ArrayCheck):
+                check_array(scope, subject, check, admits_subclasses(group))
+            else:
+                self._check(scope, subject, claim)
 
     def _check(self, scope: Scope, subject: Subject, claim: Claim) -> None:
         value, check = subject.value, claim.check
         operands = [self.operands[operand] for operand in check.operands()]
         match check:
             case checks.Access(path, nested):
-                with Claim(continued(subject.source, path.tree), check):
+                source = continued(subject.source, path.tree)
+                with scope.worded(checks.message_of(nested)), Claim(source, check):
                     reached = scope.follow(subject, path.tree)
                 self.run(scope, reached, nested)
             case checks.Type():
@@ -72,13 +82,16 @@ class Checker:
                 shown = repr(value)
                 claim.require(shown == text, shown)
             case checks.Each(body):
-                for item in _items(subject):
-                    self.run(scope.for_item(), item, body)
+                shared = scope.below()  # the first item binds symbols for the others
+                for name, item in named_items(to_text(subject.source), value):
+                    self.run(shared.for_item(), Subject(ast.Name(name, ast.Load()), item), body)
             case checks.AnyOf(options):
                 misses = []
                 for option in options:
                     if (miss := miss_of(self.run, scope, subject, option)) is None:
                         return
+                    if miss.error:
+                        raise Failure(miss)
                     misses.append(miss)
                 claim.require(False, misses)
             case _:
@@ -97,16 +110,3 @@ def _has_attribute(scope: Scope, subject: Subject, name: str) -> bool:
             return False
         raise
     return True
-
-
-def _items(container: Subject) -> Iterator[Subject]:
-    """Each stored item, under a name that tells a person where to find it."""
-    text, kind = to_text(container.source), type(container.value)
-    keys = dict.keys(container.value) if issubclass(kind, dict) else itertools.repeat(None)
-    if not issubclass(kind, list | tuple):
-        listed = f"list({text}.values())" if issubclass(kind, dict) else f"list({text})"
-    else:
-        listed = text
-    for place, (item, key) in enumerate(zip(stored_items(container.value), keys, strict=False)):
-        name = f"{text}[{key!r}]" if type(key) is str else f"{listed}[{place}]"
-        yield Subject(ast.Name(name, ast.Load()), item)

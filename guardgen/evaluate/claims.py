@@ -4,10 +4,15 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
-from guardgen.spec.checks import Check, Size
+from guardgen.spec.arrays import Array
+from guardgen.spec.checks import Check, Each, HasAttr, Size
+
+IS_STRICT = ContextVar("is_strict", default=False)
+"""Whether the exceptions that end claims are to be kept, so that they can be raised again."""
 
 
 class Readable(Check):
@@ -41,10 +46,13 @@ class Raised:
     kind: type[Exception]
     args: tuple[Any, ...]
     read: ast.expr | None = None  # the attribute, subscript or call that raised it
+    error: Exception | None = None  # in a strict evaluation
 
     @classmethod
     def of(cls, error: Exception, read: ast.expr | None = None) -> Raised:
-        return error.raised if type(error) is ReadError else cls(type(error), error.args, read)
+        if type(error) is ReadError:
+            return error.raised
+        return cls(type(error), error.args, read, error if IS_STRICT.get() else None)
 
 
 class ReadError(Exception):
@@ -60,6 +68,17 @@ class Miss:
 
     claim: Claim
     actual: Any
+    message: str | None = None  # the spec's own, filled in
+
+    @property
+    def error(self) -> Exception | None:
+        """In a strict evaluation, the exception to pass on. Some checks ask just what one says."""
+        error = self.actual.error if type(self.actual) is Raised else None
+        is_answer = any(
+            isinstance(self.claim.check, check) and isinstance(error, kind)
+            for check, kind in ((HasAttr | Array, AttributeError), (Each, TypeError))
+        )
+        return None if is_answer else error
 
 
 class Failure(Exception):

@@ -8,9 +8,9 @@ from guardgen.evaluate.checks import Checker
 from guardgen.evaluate.claims import Claim, Differs, Holds, Miss, Readable, miss_of
 from guardgen.evaluate.operands import Operands
 from guardgen.evaluate.scope import Scope, Subject
-from guardgen.spec.checks import Operand, Use
+from guardgen.spec.checks import Operand, Use, message_of
 from guardgen.spec.expression import Expression
-from guardgen.spec.model import Frame, Node
+from guardgen.spec.model import Condition, Frame, Node
 
 
 class Trace(NamedTuple):
@@ -32,28 +32,37 @@ class Evaluator:
     def trace(self, /, *args: Any, **kwargs: Any) -> Trace:
         scope = Scope(self._names | self._bind(*args, **kwargs))
         misses: list[Miss] = []
-        for miss, results in self._outcomes(self._root, scope, None, None):
+        for miss, results in self._outcomes(self._root, scope, None, Node()):
             if miss is None:
                 return Trace(len(misses), misses, results[0] if results else len(misses))
+            if error := miss.error:
+                raise error
             misses.append(miss)
         return Trace(None, misses, None)
 
     def _outcomes(
-        self, node: Node, scope: Scope, above: Miss | None, returns: Expression | None
+        self, node: Node, scope: Scope, miss: Miss | None, above: Node
     ) -> Iterator[tuple[Miss | None, list[Any]]]:
         """For each entry, as it is asked for: its miss, or else None and what it returns."""
-        miss, returns = above or miss_of(self._run, node, scope), node.returns or returns
+        nearest = Node(returns=node.returns or above.returns, message=node.message or above.message)
+        results: list[Any] = []
+
+        def run() -> None:
+            with scope.worded(nearest.message):
+                self._run(node, scope)
+                if node.entries is None and nearest.returns:
+                    results.append(_read(scope, nearest.returns).value)
+
+        miss = miss or miss_of(run)
         if node.entries is None:
-            results: list[Any] = []
-            if returns and not miss:
-                miss = miss_of(lambda: results.append(_read(scope, returns).value))
             yield miss, results
         for child in node.entries or ():
-            yield from self._outcomes(child, scope.below(), miss, returns)
+            yield from self._outcomes(child, scope.below(), miss, nearest)
 
     def _run(self, node: Node, scope: Scope) -> None:
         for guard in node.guards:
-            self._checker.run(scope, _read(scope, guard.source), guard.checks)
+            with scope.worded(message_of(guard.checks)):
+                self._checker.run(scope, _read(scope, guard.source), guard.checks)
         seen: dict[int, Subject] = {}
         subjects = [_read(scope, source) for source in node.distinct]
         for source, subject in zip(node.distinct, subjects, strict=True):
@@ -61,7 +70,8 @@ class Evaluator:
             claim = Claim(source.tree, Differs(first.source, at=source.at))
             claim.require(first is subject, subject.value)
         for condition in node.where:
-            with Claim(condition.tree, Holds(at=condition.at)) as claim:
+            message = condition.message if isinstance(condition, Condition) else None
+            with scope.worded(message), Claim(condition.tree, Holds(at=condition.at)) as claim:
                 holds = scope.value(condition.tree)
                 claim.require(holds, list(scope.inputs(condition.tree)))
 

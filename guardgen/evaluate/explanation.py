@@ -19,8 +19,9 @@ class Explanation:
 
     frame: str
     names: tuple[str, ...]
-    entry: int | None  # what the guard returns
+    entry: int | None  # the first that holds
     reasons: tuple[Reason, ...]  # for each entry before that one, or for all on a miss
+    result: str | None = None  # what its `returns` gave, as text
 
     def __str__(self) -> str:
         answer = "no entry" if self.entry is None else self._label(self.entry, self.entry)
@@ -31,7 +32,8 @@ class Explanation:
             lines.append(f"  {self._label(entries[0], entries[-1])}: missed")
             lines += [f"    {line}" for line in str(reason).splitlines()]
         if self.entry is not None:
-            lines.append(f"  {self._label(self.entry, self.entry)}: holds")
+            returns = f", and returns {self.result}" if self.result else ""
+            lines.append(f"  {self._label(self.entry, self.entry)}: holds{returns}")
             if self.entry + 1 < len(self.names):
                 lines.append(f"  {self._label(self.entry + 1, len(self.names) - 1)}: not tried")
         return "\n".join(lines)
@@ -58,10 +60,12 @@ def explain(guard: Callable[..., int | None], /, *args: Any, **kwargs: Any) -> E
 def explain_frame(
     frame: Frame, operands: Operands, args: tuple[Any, ...], kwargs: dict[str, Any]
 ) -> Explanation:
-    entry, misses, _ = Evaluator(frame, operands).trace(*args, **kwargs)
+    entry, misses, result = Evaluator(frame, operands).trace(*args, **kwargs)
     unique = {id(miss): miss for miss in misses}
     reasons = {key: reason_for(miss, operands) for key, miss in unique.items()}
-    return Explanation(frame.name, frame.entry_names, entry, tuple(reasons[id(m)] for m in misses))
+    returned = show(result) if frame.has_result and entry is not None else None
+    in_order = tuple(reasons[id(miss)] for miss in misses)
+    return Explanation(frame.name, frame.entry_names, entry, in_order, returned)
 
 
 def _origin(guard: object) -> tuple[Frame, Operands]:

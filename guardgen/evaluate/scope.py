@@ -6,11 +6,13 @@ import ast
 import builtins
 import operator
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from guardgen.evaluate.claims import Raised, ReadError
+from guardgen.evaluate.claims import Failure, Raised, ReadError
 from guardgen.runtime.access import item
+from guardgen.runtime.words import filled_in
 from guardgen.spec.expression import names_of, to_text
 
 _READS = (ast.Attribute, ast.Subscript, ast.Call)
@@ -50,6 +52,17 @@ class Scope:
     def for_item(self) -> Scope:
         """The scope of one item of `each`, which shares no reads."""
         return replace(self, reads={})
+
+    @contextmanager
+    def worded(self, message: str | None) -> Iterator[None]:
+        """Give the message to a failure that has no nearer one."""
+        try:
+            yield
+        except Failure as failure:
+            if message and not failure.miss.message:
+                text = filled_in(message, {**self.names, **self.symbols})
+                failure.miss = replace(failure.miss, message=text)
+            raise
 
     def is_new(self, name: str) -> bool:
         return name not in self.symbols and name not in self.names

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from guardgen.errors import Position
@@ -13,6 +13,7 @@ from guardgen.evaluate.display import clipped, joined, show, show_frozen, type_n
 from guardgen.evaluate.operands import Operands
 from guardgen.runtime.access import is_iterator
 from guardgen.runtime.identity import is_dead
+from guardgen.runtime.misses import typed
 from guardgen.runtime.parts import derives
 from guardgen.spec import arrays, checks
 from guardgen.spec.checks import Check, Operand, Use
@@ -30,16 +31,41 @@ class Reason:
     actual: str
     at: Position | None = None
     options: tuple[Reason, ...] = ()  # why each option of an `any_of` failed
+    message: str | None = None  # the spec's own words for it
 
     def __str__(self) -> str:
         place = f"  ({self.at.file}:{self.at.line})" if self.at else ""
         lines = [f"{self.source}: expected {self.expected}, got {self.actual}{place}"]
+        if self.message:
+            lines.insert(0, self.message)
         for option in self.options:
             lines.append("- " + str(option).replace("\n", "\n  "))
         return "\n".join(lines)
 
 
+def expected_words(check: Check) -> str:
+    return _expected(check, (clipped(operand.expression.text) for operand in check.operands()))
+
+
+def actual_code(check: Check, whole: Check) -> str:
+    """Python that says what a check, or a field of the `whole` check, found in the value `it`."""
+    match check:
+        case checks.Type() | checks.IsInstance():
+            return "kind(it)"
+        case checks.Equals() | checks.In():
+            return "typed(it)"
+        case checks.Len():
+            return "len(it)"
+        case checks.Keys():
+            return "shown(list(it) if hasattr(it, 'keys') else it)"
+    return "shown(it)"
+
+
 def reason_for(miss: Miss, operands: Operands) -> Reason:
+    return replace(_reason(miss, operands), message=miss.message)
+
+
+def _reason(miss: Miss, operands: Operands) -> Reason:
     check, actual, source = miss.claim.check, miss.actual, to_text(miss.claim.source)
     expected = _expected(check, (_operand(each, operands[each]) for each in check.operands()))
     if type(actual) is Raised:
@@ -148,7 +174,7 @@ def _actual(check: Check, actual: Any) -> str:
         case checks.Type() | checks.IsInstance():
             return type_name(actual)
         case checks.Equals() | checks.In():
-            return f"{show(actual)} of type {type_name(type(actual))}"
+            return typed(actual)
         case checks.Keys():
             return _keys(actual)
         case checks.NoAttr():

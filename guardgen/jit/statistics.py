@@ -11,14 +11,11 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from guardgen.errors import Position
-from guardgen.evaluate.arrays import check_array
 from guardgen.evaluate.checks import Checker
-from guardgen.evaluate.claims import Claim
 from guardgen.evaluate.display import clipped
 from guardgen.evaluate.evaluator import Evaluator
 from guardgen.evaluate.operands import Operands
 from guardgen.evaluate.scope import Scope, Subject
-from guardgen.spec.arrays import ArrayCheck, admits_subclasses
 from guardgen.spec.checks import Access, Check
 from guardgen.spec.expression import to_text
 from guardgen.spec.model import Frame, Node
@@ -135,17 +132,14 @@ class _CountingChecker(Checker):
 
     statistics: Statistics
 
-    def run(self, scope: Scope, subject: Subject, group: tuple[Check, ...]) -> None:
-        for check in group:
-            if isinstance(check, Access):
-                super().run(scope, subject, (check,))
-                continue
-            key = GuardKey(to_text(subject.source), check, check.at)
-            with _counted(self.statistics.guards[key]), Claim(subject.source, check):
-                if isinstance(check, ArrayCheck):
-                    check_array(scope, subject, check, admits_subclasses(group))
-                else:
-                    Checker(self.operands).run(scope, subject, (check,))
+    def run_one(
+        self, scope: Scope, subject: Subject, check: Check, group: tuple[Check, ...]
+    ) -> None:
+        if isinstance(check, Access):
+            return super().run_one(scope, subject, check, group)
+        key = GuardKey(to_text(subject.source), check, check.at)
+        with _counted(self.statistics.guards[key]):
+            Checker(self.operands).run_one(scope, subject, check, group)
 
 
 @dataclass(frozen=True)

@@ -157,6 +157,10 @@ class Arm:
     entries: list[int]
     body: list[Statement]  # ends in a hit
 
+    @property
+    def size(self) -> int:
+        return len(self.entries)
+
 
 @dataclass(eq=False)
 class Switch(Statement):

@@ -72,6 +72,8 @@ def describe(term: Term) -> str:
         return str(term.data) if first == "item" else f"{first} {term.data}"
     if term.op is ops.ITEM:
         return f"{first} {describe(term.args[1])}"
+    if term.op.name == "first":
+        return f"{first} first"
     if term.op.named or term.op in (ops.CLASS_OF, ops.OWN_DICT):
         return f"{first} {term.op.name}"
     if term.op.runs_python:

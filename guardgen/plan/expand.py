@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import builtins
 import itertools
-from collections.abc import Callable
 
 from guardgen.plan import ops
 from guardgen.plan.arrays import require_array
@@ -12,7 +11,7 @@ from guardgen.plan.equality import one_of, require_equal
 from guardgen.plan.graph import ITEM, Branch, FirstOf, Hit, Plan, Routine
 from guardgen.plan.path import Path
 from guardgen.plan.results import result
-from guardgen.plan.terms import Term
+from guardgen.plan.terms import Kind, Op, Term
 from guardgen.spec import checks
 from guardgen.spec.arrays import ArrayCheck, admits_subclasses
 from guardgen.spec.expression import Expression
@@ -23,13 +22,19 @@ BUILTIN_TYPES = frozenset(
     | {"tuple", "list", "dict", "set", "frozenset"}
 )
 
+FIRST = Op("first", Kind.OBJECT, raises=True, once=True)  # of the items that `each` goes through
+
 
 def expand(spec: Spec, frame: Frame) -> Plan:
+    absent = (name for c in frame.checks if isinstance(c, checks.NoAttr) for name in c.names)
+    path = Path(names_of(spec, frame).get, probed := frozenset(absent))
+    return Plan(Expander(spec, path, probed).node(frame.root), path.symbols())
+
+
+def names_of(spec: Spec, frame: Frame) -> dict[str, Term]:
+    """What a frame knows before it has bound any symbol."""
     names = {name: ops.GLOBAL(data=name) for name in spec.global_names}
-    names |= {parameter.name: ops.PARAMETER(data=parameter.name) for parameter in frame.parameters}
-    probed = [name for c in frame.checks if isinstance(c, checks.NoAttr) for name in c.names]
-    expander = _Expander(spec, names.get, frozenset(probed))
-    return Plan(expander.node(frame.root), expander.path.symbols)
+    return names | {p.name: ops.PARAMETER(data=p.name) for p in frame.parameters}
 
 
 def builtin_type(spec: Spec, operand: Expression) -> str | None:
@@ -41,11 +46,9 @@ def builtin_type(spec: Spec, operand: Expression) -> str | None:
     return operand.text if operand.text in BUILTIN_TYPES else None
 
 
-class _Expander:
-    def __init__(
-        self, spec: Spec, outside: Callable[[str], Term | None], probed: frozenset[str]
-    ) -> None:
-        self.path = Path(outside, probed)
+class Expander:
+    def __init__(self, spec: Spec, path: Path, probed: frozenset[str]) -> None:
+        self.path = path
         self._spec, self._probed = spec, probed
         self._entries = itertools.count()
 
@@ -62,10 +65,11 @@ class _Expander:
             for condition in node.where:
                 path.source = condition.text
                 path.require(path.translator.condition(condition.tree))
+            if node.entries is None and returns:
+                path.source = f"returns {returns}"
+                path.require(result(path.translator.value(returns.tree)))
+            path.settle(steps)
             if node.entries is None:
-                if returns:
-                    path.source = f"returns {returns}"
-                    path.require(result(path.translator.value(returns.tree)))
                 then: Hit | FirstOf = Hit(next(self._entries))
             else:
                 below = has_rivals or len(node.entries) > 1
@@ -84,17 +88,21 @@ class _Expander:
             self.path.require(ops.DISTINCT(*values))
 
     def group(self, value: Term, group: tuple[checks.Check, ...]) -> None:
+        if checks.is_optional(group):
+            others = tuple(check for check in group if not isinstance(check, checks.Optional))
+            return self._any_of(value, ((checks.Is(Expression.constant(None)),), others))
         source = self.path.source
         for check in group:
-            if isinstance(check, ArrayCheck):
-                require_array(self.path, value, check, admits_subclasses(group))
-            else:
-                self._check(value, check)
+            self.check(value, check, group)
             self.path.source = source
 
-    def _check(self, value: Term, check: checks.Check) -> None:
+    def check(self, value: Term, check: checks.Check, group: tuple[checks.Check, ...]) -> None:
         path = self.path
         match check:
+            case ArrayCheck():
+                require_array(path, value, check, admits_subclasses(group))
+            case checks.Optional() | checks.Message():
+                pass
             case checks.Access():
                 path.source += check.suffix
                 self.group(path.read(path.follow(value, check.path)), check.checks)
@@ -131,6 +139,8 @@ class _Expander:
                 path.require(ops.truth(value) if expected else ops.negate(ops.truth(value)))
             case checks.Repr(text):
                 path.require(ops.equates(ops.REPR(value), ops.literal(text)))
+            case checks.Each(body) if self._binds(body):
+                self._agreeing(value, body)
             case checks.Each(body):
                 self._each(value, body)
             case checks.AnyOf(options):
@@ -164,6 +174,22 @@ class _Expander:
         risky = term.op.raises or term.op in (ops.READ, ops.DENSE)
         return not risky and all(map(self._cannot_fail, term.args))
 
+    def _binds(self, group: tuple[checks.Check, ...]) -> bool:
+        sized = (c for c in checks.walk(group) if isinstance(c, checks.Len | checks.SizesCheck))
+        names = (size.text for check in sized for size in check.expressions())
+        return any(n.isidentifier() and n != "_" and not self.path.lookup(n) for n in names)
+
+    def _agreeing(self, value: Term, body: tuple[checks.Check, ...]) -> None:
+        """There are no items, or else the first binds the symbols for all."""
+        with self.path.branch() as empty:
+            self._each(value, (checks.AnyOf(()),))
+        with self.path.branch() as agreeing:
+            self.group(self.path.read(FIRST(value)), body)
+            self._each(value, body)
+        bodies = (tuple(agreeing), tuple(empty))
+        tests = tuple(tuple(step.test for step in steps) for steps in bodies)
+        self.path.require(ops.OPTIONS(data=tests), bodies=bodies)
+
     def _each(self, value: Term, body: tuple[checks.Check, ...]) -> None:
         """The body becomes a routine, with a parameter for each local name that it uses."""
         passed: dict[Term, Term] = {}
@@ -176,7 +202,7 @@ class _Expander:
             passed[parameter] = outer
             return parameter
 
-        inner = _Expander(self._spec, outside, self._probed)
+        inner = Expander(self._spec, Path(outside, self._probed), self._probed)
         inner.path.source = "item"
         with inner.path.branch() as steps:
             inner.group(ITEM, body)

@@ -9,6 +9,7 @@ from guardgen.plan.graph import Step
 from guardgen.plan.terms import Term
 from guardgen.plan.translate import Translator
 from guardgen.scopes import ScopedDict
+from guardgen.spec.checks import Check
 from guardgen.spec.expression import VALUE, Expression
 
 
@@ -17,11 +18,13 @@ class Path:
         """`outside` resolves the names that this path does not bind, builtins aside."""
         self.facts = Facts()
         self.translator = Translator(self._resolve, probed)
-        self.symbols: dict[Term, str] = {}
         self.source = ""  # the spec's text for the steps being written
+        self.claim: Check | None = None  # the field of an array check that they serve
         self.may_move = False  # whether these steps compete with other entries' steps
         self._outside = outside
         self._bound: ScopedDict[str, Term] = ScopedDict()
+        self._symbols: dict[Term, str] = {}
+        self._settled: list[tuple[list[Step], dict[str, Term]]] = []
         self._steps: list[Step] = []
         self._groundwork: ScopedDict[Term, tuple[Term, ...]] = ScopedDict()
 
@@ -63,12 +66,33 @@ class Path:
         if verdict is False:
             test = ops.NEVER
         pure = self.may_move and self.facts.is_pure(test)
-        self._steps.append(Step(test, self.source, pure, self._needs(test) if pure else (), bodies))
+        self.add(Step(test, self.source, pure, self._needs(test) if pure else (), bodies))
         self.facts.learn(test)
         if test.op is ops.AMONG and test.args[0].op is ops.TYPE_OF:
             grounds = test.args[0].args[0]
         if grounds and self.may_move:
             self._groundwork.put(grounds, (*self._groundwork.get(grounds, ()), test))
+
+    def add(self, step: Step) -> None:
+        self._steps.append(step)
+
+    def bind(self, name: str, size: Term) -> None:
+        self._bound.put(name, size)
+        self._symbols.setdefault(size, name)
+
+    def settle(self, steps: list[Step]) -> None:
+        """Note a node's own steps, with the symbols that it knows."""
+        if self.may_move:
+            self._settled.append((steps, dict(self._bound)))
+
+    def symbols(self) -> dict[Term, str]:
+        """The name of each size, unless an entry that uses the size does not call it that."""
+        symbols = dict(self._symbols)
+        for steps, bound in self._settled if symbols else ():
+            for term in (term for step in steps for term in _terms(step)):
+                if term in symbols and bound.get(symbols[term]) is not term:
+                    del symbols[term]
+        return symbols
 
     def _needs(self, term: Term) -> tuple[Term, ...]:
         needs = self._groundwork.get(term, ())
@@ -84,9 +108,7 @@ class Path:
         if size.text == "_":
             return
         if size.text.isidentifier() and not self.lookup(size.text):
-            self._bound.put(size.text, actual)
-            self.symbols.setdefault(actual, size.text)
-            return
+            return self.bind(size.text, actual)
         self.require(ops.equates(actual, self.translator.value(size.tree)))
 
     def _as_key(self, test: Term) -> Term:
@@ -96,3 +118,10 @@ class Path:
             if right.op is ops.INTEGER and self.facts.type_of(left) == "int":
                 return ops.among(ops.exact(left, "int"), [right.data])
         return test
+
+
+def _terms(step: Step) -> Iterator[Term]:
+    yield from step.test.walk()
+    for option in step.bodies if step.test.op is ops.OPTIONS else ():
+        for inner in option:
+            yield from _terms(inner)

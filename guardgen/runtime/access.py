@@ -1,5 +1,6 @@
 """Reading from containers without changing them."""
 
+import itertools
 import typing
 from typing import Any
 
@@ -39,6 +40,20 @@ def stored_items(value: Any) -> typing.Iterable[Any]:
             items: typing.Iterable[Any] = base.__iter__(value)
             return items
     raise TypeError("not a list, tuple, set, frozenset or dict")
+
+
+def first_item(value: Any) -> Any:
+    return next(iter(stored_items(value)))
+
+
+def named_items(source: str, value: Any) -> typing.Iterator[tuple[str, Any]]:
+    """Each stored item, under a name that tells a person where to find it."""
+    kind, listed = type(value), source
+    keys = dict.keys(value) if issubclass(kind, dict) else itertools.repeat(None)
+    if not issubclass(kind, list | tuple):
+        listed = f"list({source}.values())" if issubclass(kind, dict) else f"list({source})"
+    for place, (found, key) in enumerate(zip(stored_items(value), keys, strict=False)):
+        yield f"{source}[{key!r}]" if type(key) is str else f"{listed}[{place}]", found
 
 
 def is_iterator(value: Any) -> bool:

@@ -63,9 +63,10 @@ def dispatcher(select: Any, has_result: bool, targets: Any, on_miss: Any, find: 
 def joiner(flag: str = "") -> Any:
     """What `surface` needs. `flag` is the global that the module's functions may ask about."""
 
-    def join(guard: Any, *how: Any) -> Any:
-        return dispatcher(
-            selecting(guard, flag) if flag in guard.__code__.co_names else guard, *how
-        )
+    def join(guard: Any, has_result: bool, targets: Any, on_miss: Any, find: Any) -> Any:
+        if targets is None and find is None:
+            return guard  # which does its own raising
+        select = selecting(guard, flag) if flag in guard.__code__.co_names else guard
+        return dispatcher(select, has_result, targets, on_miss, find)
 
     return join

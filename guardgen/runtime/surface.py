@@ -13,11 +13,12 @@ def surface(
     entries: dict[str, tuple[str, ...]],
     frames: list[Any],
     join: Any,
+    misses: Any,
     keyed: typing.Container[str] = (),
 ) -> Any:
     """The frames by name, with `ENTRIES` and `dispatch`. Those that have `returns` are `keyed`.
 
-    The back end's `join` makes a dispatcher.
+    The back end's `join` makes a dispatcher, or without targets a function that raises on a miss.
     """
     guards = dict(zip(entries, frames, strict=True))
 
@@ -32,14 +33,15 @@ def surface(
         if on_miss is not None and not callable(on_miss):
             raise TypeError("on_miss is not callable")
 
-        def refuse(*args: Any, **kwargs: Any) -> Any:
-            raise LookupError(f"no entry of {frame} holds for these arguments")
-
         find = None if make is None else finder(make)
-        on_miss = refuse if on_miss is None else on_miss
+        on_miss = misses.refuser(frame) if on_miss is None else on_miss
         return join(guards[frame], frame in keyed, targets, on_miss, find)
 
-    return types.SimpleNamespace(**guards, ENTRIES=entries, dispatch=dispatch)
+    raising = {
+        frame: join(guards[frame], frame in keyed, None, misses.refuser(frame), None)
+        for frame in misses.raises
+    }
+    return types.SimpleNamespace(**guards | raising, ENTRIES=entries, dispatch=dispatch)
 
 
 def unwrap(held: Any) -> Any:

@@ -252,10 +252,32 @@ class AnyOf(Check):
         return tuple(check for option in self.options for check in option)
 
 
+class Optional(FlagCheck):
+    """If true, None passes, and only other values get the checks beside this one."""
+
+    key = "optional"
+
+
+@dataclass(frozen=True)
+class Message(Check):
+    """The reason to give when the checks beside this fail. `{name}` is a parameter or a symbol."""
+
+    key = "message"
+    text: str
+
+
+def is_optional(group: tuple[Check, ...]) -> bool:
+    return any(type(check) is Optional and check.expected for check in group)
+
+
+def message_of(group: tuple[Check, ...]) -> str | None:
+    return next((check.text for check in group if type(check) is Message), None)
+
+
 ALL_OF = "all_of"
 """The key of a list of groups of checks, which are read as if written in its place."""
 
 CHECKS: tuple[type[Check], ...] = (
     *(Type, IsInstance, Is, IsNot, Equals, In, Len, Keys, HasAttr, NoAttr),
-    *(Contains, Lacks, Truthy, Repr, Each, AnyOf),
+    *(Contains, Lacks, Truthy, Repr, Each, AnyOf, Optional, Message),
 )

@@ -19,14 +19,15 @@ from guardgen.spec.checks import (
     FlagCheck,
     ItemsCheck,
     Len,
+    Message,
     NamesCheck,
     OperandCheck,
     Repr,
     SizesCheck,
 )
-from guardgen.spec.expression import NOT_LITERAL, constant_tree, literal_of, to_text
+from guardgen.spec.expression import NOT_LITERAL, Expression, constant_tree, literal_of, to_text
 from guardgen.spec.layout import Block, BlockList, Yaml, can_be_plain, lay_out, quoted
-from guardgen.spec.model import Frame, Guard, Node, Spec
+from guardgen.spec.model import Condition, Frame, Guard, Node, Spec
 from guardgen.spec.read.data import NOT_FINITE
 from guardgen.spec.read.scalars import WORDS, yaml_value
 from guardgen.spec.read.scope import BUILTIN_TYPES
@@ -53,7 +54,10 @@ def dump(spec: Spec) -> str:
 def _frame(frame: Frame, shared: Collection[str]) -> Block:
     taken = {*shared, *(parameter.name for parameter in frame.parameters)}
     taken.update(name for expression in frame.expressions() for name in expression.names)
-    return Block(signature=_text(f"({frame.signature()})"), **_node(frame.root, taken))
+    fields = Block(signature=_text(f"({frame.signature()})"))
+    if frame.raises:
+        fields["raises"] = _python(frame.raises.text)
+    return Block(fields | _node(frame.root, taken))
 
 
 def _node(node: Node, taken: Collection[str]) -> Block:
@@ -66,12 +70,20 @@ def _node(node: Node, taken: Collection[str]) -> Block:
     if node.distinct:
         fields["distinct"] = [_python(source.text) for source in node.distinct]
     if node.where:
-        fields["where"] = BlockList(_python(condition.text) for condition in node.where)
+        fields["where"] = BlockList(map(_condition, node.where))
     if node.returns:
         fields["returns"] = _python(node.returns.text)
+    if node.message:
+        fields["message"] = quoted(node.message)
     if node.entries is not None:
         fields["entries"] = BlockList([_node(child, taken) for child in node.entries])
     return fields
+
+
+def _condition(condition: Expression) -> Yaml:
+    if isinstance(condition, Condition):
+        return Block(holds=_python(condition.text), message=quoted(condition.message))
+    return _python(condition.text)
 
 
 def _guards(guards: tuple[Guard, ...], taken: Collection[str]) -> Block:
@@ -114,7 +126,7 @@ def _operand(check: Check, taken: Collection[str]) -> Yaml:
             return [_python(size.text) for size in check.sizes]
         case Len():
             return _python(check.size.text)
-        case Repr():
+        case Repr() | Message():
             return quoted(check.text)
         case Device() | Mesh() | Placements():
             return str(check)

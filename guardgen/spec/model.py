@@ -19,7 +19,7 @@ VERSION: Final = 1
 RESERVED: Final = ("bind", "dispatch", "ENTRIES")
 """Names that every generated module may define."""
 
-NODE_KEYS: Final = ("name", "guards", "distinct", "where", "returns", "entries")
+NODE_KEYS: Final = ("name", "guards", "distinct", "where", "returns", "message", "entries")
 
 ParameterKind: TypeAlias = inspect._ParameterKind
 
@@ -35,6 +35,13 @@ class Guard:
 
 
 @dataclass(frozen=True)
+class Condition(Expression):
+    """An item of `where` that has a message of its own."""
+
+    message: str = ""
+
+
+@dataclass(frozen=True)
 class Node:
     """Guards, then `distinct`, then `where`, then the entries below. Without those, an entry."""
 
@@ -45,6 +52,7 @@ class Node:
     entries: tuple[Node, ...] | None = None
     at: Position | None = field(default=None, compare=False, repr=False)
     returns: Expression | None = None  # for each entry below that has no nearer one
+    message: str | None = None  # for each failure here or below that has no nearer one
 
     def walk(self) -> Iterator[Node]:
         """This node and all below it, depth first."""
@@ -67,6 +75,7 @@ class Frame:
     name: str
     parameters: tuple[Parameter, ...]
     root: Node
+    raises: Expression | None = None
 
     def count(self, kind: ParameterKind) -> int:
         return sum(parameter.kind is kind for parameter in self.parameters)
@@ -84,6 +93,14 @@ class Frame:
         if count := self.count(ParameterKind.POSITIONAL_ONLY):
             parts.insert(count, "/")
         return ", ".join(parts)
+
+    def arguments(self) -> str:
+        """The parameters as a call passes them on."""
+        keyword = ParameterKind.KEYWORD_ONLY
+        return ", ".join(
+            (f"{p.name}=" if p.kind is keyword else _STARS.get(p.kind, "")) + p.name
+            for p in self.parameters
+        )
 
     @cached_property
     def entry_names(self) -> tuple[str, ...]:
@@ -103,6 +120,8 @@ class Frame:
 
     def operands(self) -> Iterator[Operand]:
         yield from (Operand(Use.VALUE, p.default) for p in self.parameters if p.default)
+        if self.raises:
+            yield Operand(Use.VALUE, self.raises)
         for check in self.checks:
             yield from check.operands()
 

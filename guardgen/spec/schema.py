@@ -26,6 +26,7 @@ from guardgen.spec.checks import (
     FlagCheck,
     ItemsCheck,
     Len,
+    Message,
     NamesCheck,
     OperandCheck,
     Repr,
@@ -36,10 +37,16 @@ from guardgen.spec.vocabulary import DEVICES, DTYPES, PLACEMENTS, Vocabulary
 
 Schema = dict[str, Any]
 
+_PLACEHOLDER = r"\$[{\w]"  # text with a value of `for` in it, which could come to be anything
+
 
 def schema() -> Schema:
     """The schema of a spec file."""
-    frame = _node(signature=_described(_text(), "The parameters, as in Python: `(x, n=1)`."))
+    frame = _node(
+        signature=_described(_text(), "The parameters, as in Python: `(x, n=1)`."),
+        raises=_described(_text(), "The exception class that a miss raises, with its reason."),
+    )
+    copies = _described(_mapping(_list({})), "One copy for each combination. `$name` is its value.")
     return {
         "$schema": "http://json-schema.org/draft-07/schema#",
         "title": "guardgen spec",
@@ -54,7 +61,7 @@ def schema() -> Schema:
         "required": ["frames"],
         "patternProperties": {"^x-": {"description": "Ignored: a place for YAML anchors."}},
         "definitions": {
-            "node": _node(),
+            "node": _node(**{"for": copies}),
             "checks": _checks("checks", (*CHECKS, *ARRAY_CHECKS), None)
             | {"patternProperties": {r"^[.\[]": _described(_ref("checks"), _doc(Access))}},
             **{array.key: _checks(array.key, array.allowed, array) for array in ARRAY_CHECKS},
@@ -63,21 +70,27 @@ def schema() -> Schema:
 
 
 def _node(**first: Schema) -> Schema:
+    message = _described(_scalar(), "The reason to give. `{name}` is a parameter or a symbol.")
+    worded = _record(holds=_scalar(), message=message) | {"required": ["holds"]}
+    condition = {"anyOf": [_scalar(), worded]}
     return _record(
         **first,
         name=_described(_scalar(), "The entry's name; `entry_<number>` by default."),
         guards=_described(_mapping(_ref("checks")), "Each source, with the checks it must pass."),
         distinct=_described(_one_or_more(_scalar()), "Sources that must be different objects."),
-        where=_described(_one_or_more(_scalar()), "Conditions that must be truthy."),
+        where=_described(_one_or_more(condition), "Conditions that must be truthy."),
         returns=_described(_scalar(), "What the function returns, in place of the entry's number."),
+        message=message,
         entries=_described(_list(_ref("node")), "The nodes below. The first entry to hold wins."),
     )
 
 
 def _checks(name: str, kinds: tuple[type[Check], ...], array: type[ArrayCheck] | None) -> Schema:
-    properties = {kind.key: _described(_operand(kind, array), _doc(kind)) for kind in kinds}
+    properties = {
+        kind.key: _described(_or_placeholder(_operand(kind, array)), _doc(kind)) for kind in kinds
+    }
     properties[ALL_OF] = _described(_list(_ref(name)), "All of these groups of checks hold.")
-    return _record(**properties)
+    return _record(**properties) | {"type": ["object", "string"], "pattern": _PLACEHOLDER}
 
 
 def _operand(kind: type[Check], array: type[ArrayCheck] | None) -> Schema:
@@ -91,7 +104,7 @@ def _operand(kind: type[Check], array: type[ArrayCheck] | None) -> Schema:
     if issubclass(kind, ArrayCheck):
         return _ref(kind.key)
     forms: dict[type[Check] | tuple[type[Check], ...], Schema] = {
-        (OperandCheck, Len, Repr): _scalar(),
+        (OperandCheck, Len, Repr, Message): _scalar(),
         (NamesCheck, SizesCheck): _one_or_more(_scalar()),
         ItemsCheck: {"anyOf": [_scalar(), _list({})]},
         FlagCheck: {"type": "boolean"},
@@ -104,10 +117,14 @@ def _operand(kind: type[Check], array: type[ArrayCheck] | None) -> Schema:
     return next(form for bases, form in forms.items() if issubclass(kind, bases))
 
 
+def _or_placeholder(form: Schema) -> Schema:
+    return {"anyOf": [form, _text() | {"pattern": _PLACEHOLDER}]}
+
+
 def _word(vocabulary: Vocabulary) -> Schema:
     further = _text() | {"pattern": f"^({vocabulary.pattern})$"}
     listed = {"enum": list(vocabulary.names)}
-    return {"anyOf": [listed, further]} if vocabulary.pattern else listed
+    return _or_placeholder({"anyOf": [listed, further]} if vocabulary.pattern else listed)
 
 
 def _doc(kind: type[Check]) -> str:

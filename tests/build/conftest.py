@@ -73,7 +73,7 @@ def _written(backend, spec, externs):
     """Through the files of `guardgen build`, which black has formatted."""
     with tempfile.TemporaryDirectory() as folder:
         update(Path(folder), [generate(spec, module="guards", backend=backend, origin="a */ b\n")])
-        (path,) = Path(folder).glob("*.py" if backend == "python" else "*.so")
+        (path,) = Path(folder).glob("guards.py" if backend == "python" else "*.so")
         found = importlib.util.spec_from_file_location("guards", path)
         module = importlib.util.module_from_spec(found)
         found.loader.exec_module(module)

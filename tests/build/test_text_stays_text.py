@@ -76,7 +76,7 @@ def spec_with(frames=(), imports=(), **more):
 def names():
     """Builtins, words of C, and every name that the probe's own module has."""
     spec = guardgen.loads(json.dumps(spec_with()))
-    (text,) = generate(spec, module="m", backend="python", origin="").files.values()
+    text = generate(spec, module="m", backend="python", origin="").files["m.py"]
     nodes = list(ast.walk(ast.parse(text)))
     found = {getattr(node, field, None) for node in nodes for field in ("id", "asname")}
     found |= {*filter(str.islower, dir(builtins)), *C_WORDS}

@@ -26,12 +26,13 @@ def test_import_always_gets_the_latest_build(cli, python, write_spec):
         write_spec(value=value)
         assert cli(f"build rows.yaml --backend {backend}").status == 0
         assert python("-S", "-c", hits) == (0, f"[{value}]\n", "")
-    assert set(os.listdir("generated")) - {"__pycache__"} == {"rows.py"}
+    assert set(os.listdir("generated")) - {"__pycache__"} == {"rows.py", "guardgen_runtime.py"}
 
 
 def test_build_says_what_it_did(cli, write_spec):
     write_spec()
-    assert cli("build rows.yaml") == (0, "wrote generated/rows.py\n", "")
+    wrote = "wrote generated/guardgen_runtime.py\nwrote generated/rows.py\n"
+    assert cli("build rows.yaml") == (0, wrote, "")
     assert cli("build rows.yaml") == (0, "generated is up to date\n", "")
     assert "removed generated/rows.py\n" in cli("build rows.yaml --backend c").out
 
@@ -132,7 +133,7 @@ def test_folders_and_files_together(cli, write_spec):
     for name in ("specs/a.yaml", "specs/b.yml", "specs/.c.yaml", "specs/d.txt", "größe.yaml"):
         write_spec(name)
     assert cli("build specs größe.yaml specs/../specs/a.yaml").status == 0
-    assert set(os.listdir("generated")) == {"a.py", "b.py", "größe.py"}
+    assert set(os.listdir("generated")) == {"a.py", "b.py", "größe.py", "guardgen_runtime.py"}
 
 
 @both_backends
@@ -226,7 +227,7 @@ def test_a_link_to_a_spec_is_a_module_of_its_own(cli, write_spec):
     write_spec("specs/rows.yaml")
     Path("specs/lines.yaml").symlink_to("rows.yaml")
     assert cli("build specs specs/../specs/rows.yaml").status == 0
-    assert sorted(os.listdir("generated")) == ["lines.py", "rows.py"]
+    assert sorted(os.listdir("generated")) == ["guardgen_runtime.py", "lines.py", "rows.py"]
 
 
 def test_an_interrupt_ends_the_compilers(write_spec, monkeypatch):

@@ -46,6 +46,23 @@ frames:
         entries:
           - where: [count > n]
           - {}
+  keyed:
+    signature: (x, bias=None)
+    raises: np.exceptions.AxisError
+    message: 'it''s "{x}": $5 # é'
+    guards:
+      x: {len: n, message: "no {n}"}
+      bias: {optional: true, each: {len: m}}
+    where: {holds: n > 0, message: "{{n}} is {n}"}
+    returns: (n, bias is None)
+    entries:
+      - for: {dtype: [float16, bool], flag: [true], body: [{len: 2}]}
+        name: a_$dtype
+        guards:
+          x: {numpy: {dtype: $dtype, contiguous: $flag}}
+          x.shape: $body
+        returns: $dtype
+      - {}
 """
 
 SAMPLES = [EVERYTHING, *re.findall(r"```yaml\n(.*?)```", REFERENCE, re.DOTALL)]

@@ -23,6 +23,8 @@ class Box(NamedTuple):
 
 def boxes(spec: Spec, frame: Frame) -> Box:
     title = f"{frame.name}({frame.signature()})"
+    if frame.raises:
+        title += f", which raises {frame.raises} on a miss"
     return _box(plan(spec, frame).root, [title], frame.entry_names)
 
 

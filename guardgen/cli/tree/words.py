@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from guardgen.lower.sharing import essential
 from guardgen.plan import ops
+from guardgen.plan.expand import FIRST
 from guardgen.plan.graph import ITEM, Step
 from guardgen.plan.results import RESULT, value_of
 from guardgen.plan.terms import Term
@@ -39,6 +40,7 @@ _VALUES = {
     ops.TYPE_OF: "type({0})",
     ops.CLASS_OF: "type({0})",
     ops.OWN_DICT: "vars({0})",
+    FIRST: "first({0})",
     ops.LEN: "len({0})",
     ops.REPR: "repr({0})",
     ops.DTYPE: "{0}.dtype",

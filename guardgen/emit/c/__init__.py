@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import re
 import struct
+from collections.abc import Iterable
 from functools import cache, partial
 from typing import Any, NamedTuple
 
+from guardgen.emit import helpers
 from guardgen.emit.c.constants import Constants
 from guardgen.emit.c.proofs import with_proofs
 from guardgen.emit.c.rewrite import CRewriter, is_text
 from guardgen.emit.functions import Functions
 from guardgen.emit.namespace import Namespace
+from guardgen.emit.reasons import reasons_of
 from guardgen.emit.spelling import Speller, Words
 from guardgen.emit.templates import template, verbatim
 from guardgen.lower import ir
@@ -149,7 +152,13 @@ def generate(namespace: Namespace, module: str, origin: str) -> dict[str, str]:
         locals_of=_Locals.of,
         Kind=ParameterKind,
     )
-    context = {"g": namespace, "module": module, "origin": origin}
+    context = {
+        "g": namespace,
+        "module": module,
+        "origin": origin,
+        "helpers": helpers,
+        "reasons_of": reasons_of,
+    }
     files = {
         f"{module}.c": template("c/module.c.jinja").render(
             context, k=constants, spell=speller, code=code
@@ -157,7 +166,13 @@ def generate(namespace: Namespace, module: str, origin: str) -> dict[str, str]:
     }
     if namespace.standalone:
         files[f"{module}.pyi"] = template("c/module.pyi.jinja").render(context)
-    files["guardgen.h"] = _header()
-    for library in sorted(namespace.spec.libraries):
+        files["guardgen_runtime.h"] = helpers.shared_file("c/guardgen_runtime.h.jinja")
+    return files | shared_files(namespace.spec.libraries)
+
+
+def shared_files(libraries: Iterable[str]) -> dict[str, str]:
+    """guardgen.h, and what reads these libraries' arrays."""
+    files = {"guardgen.h": _header()}
+    for library in sorted(libraries):
         files |= {name: verbatim(f"c/{name}") for name in _SHARED_FILES[library]}
     return files

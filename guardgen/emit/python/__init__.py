@@ -3,6 +3,7 @@
 import builtins
 import keyword
 
+from guardgen.emit import helpers
 from guardgen.emit.functions import Functions
 from guardgen.emit.namespace import Namespace
 from guardgen.emit.python.rewrite import PythonRewriter
@@ -52,11 +53,22 @@ class _PythonFunctions(Functions):
         for switch in ir.walk(function.body):
             if isinstance(switch, ir.Switch):
                 switch.name = f"{function.name} table"
-        return structure(function, names)
+        raising = (frame.name for frame in self._namespace.spec.frames if frame.raises)
+        return structure(function, names, raises=function.name in raising)
 
 
 def generate(namespace: Namespace, module: str, origin: str) -> dict[str, str]:
+    from guardgen.emit.reasons import reasons_of  # which imports this package
+
     text = template("python/module.py.jinja").render(
-        g=namespace, origin=origin, spell=PythonSpeller(namespace), code=_PythonFunctions(namespace)
+        g=namespace,
+        origin=origin,
+        helpers=helpers,
+        reasons_of=reasons_of,
+        spell=PythonSpeller(namespace),
+        code=_PythonFunctions(namespace),
     )
-    return {f"{module}.py": text}
+    files = {f"{module}.py": text}
+    if namespace.standalone:
+        files["guardgen_runtime.py"] = helpers.shared_file("python/guardgen_runtime.py.jinja")
+    return files

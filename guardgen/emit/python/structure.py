@@ -15,19 +15,12 @@ from guardgen.plan import ops
 from guardgen.plan.results import RESULT, value_of
 from guardgen.plan.terms import Kind, Op, Term
 
-ROW = Op("row", Kind.OBJECT, raises=True)  # the Table
+ROW = Op("row", Kind.OBJECT, raises=True)  # the Switch
+ARM = Op("arm", Kind.INT)  # the Switch. Of the entries that share an arm, it gives the first.
 HAS_ATTR = Op("has_attr", Kind.BOOL, raises=True)  # the name
 
-_MOST_NESTED_TESTS = 4
+_MOST_NESTED_TESTS = _MOST_ARMS_IN_TURN = 4
 _MOST_BLOCKS, _MOST_INDENTS = 14, 70  # CPython stops at 20 and 100
-
-
-@dataclass(eq=False)
-class Table:
-    """A switch's dict. `arms` has the arm of each entry, unless the entry tells that itself."""
-
-    switch: ir.Switch
-    arms: dict[int, int]
 
 
 class Break(ir.Statement):
@@ -93,11 +86,13 @@ class _Depth(NamedTuple):
         return self._replace(blocks=self.blocks + blocks, indents=self.indents + blocks + indents)
 
 
-def structure(function: ir.Function, names: Names) -> ir.Function:
+def structure(function: ir.Function, names: Names, *, raises: bool) -> ir.Function:
     """A routine's body is for one item: it has no hit, and leaves exceptions to its caller."""
     structurer = _Structurer(names, _keep_results(function.body, names))
     if function.role is not ir.Role.FRAME:
         body = structurer.body(function.body[:-1], Miss(False), _Depth(), catches=False)
+    elif raises:  # every miss has to reach the end, outside any `try`
+        body = [Loop(structurer.body(function.body, Break(), _Depth().deeper(blocks=1)))]
     else:
         body = structurer.body(function.body, Miss(None), _Depth())
     if closures := structurer.closures:
@@ -181,21 +176,17 @@ class _Structurer:
         if isinstance(statement, ir.Hit) and self.result:
             return [Answer(statement.term, self.result, not depth.is_in_closure)]
         if isinstance(statement, _Arms):
-            return self._search(statement.subject, statement.arms, exit, depth)
+            select = self._search if statement.arms[_MOST_ARMS_IN_TURN:] else self._in_turn
+            return select(statement.subject, statement.arms, exit, depth)
         return [statement]
 
     def _lookup(self, switch: ir.Switch, is_last: bool) -> list[ir.Statement]:
         """Statements that find the row, and then its arm."""
         arms, found = switch.arms, switch.found
-        is_shared = len(arms) > 1 and any(arm.entries[1:] for arm in arms)
-        table = Table(
-            switch, {e: a.entries[0] for a in arms for e in a.entries} if is_shared else {}
-        )
-        look_up = ROW(*switch.subjects, data=table)
+        look_up = ROW(*switch.subjects, data=switch)
         if is_last and [arm.body for arm in arms] == [[ir.Hit(found.term)]]:
             return [ir.Hit(look_up)]
-        row = ir.Variable(self.names.fresh("row")) if is_shared else found
-        out = [ir.Assign(look_up, row), ir.Test(ops.NOT(ops.is_type(row.term, "NoneType")))]
+        out = [ir.Assign(look_up, found), ir.Test(ops.NOT(ops.is_type(found.term, "NoneType")))]
         if len(arms) == 1:
             (*steps, last) = arms[0].body
             return [
@@ -203,15 +194,23 @@ class _Structurer:
                 *steps,
                 *(self._lookup(last, is_last) if type(last) is ir.Switch else [last]),
             ]
-        subject = found.term
-        if is_shared:
+        if arms[_MOST_ARMS_IN_TURN:] and any(arm.entries[1:] for arm in arms):
             arm = ir.Variable(self.names.fresh("arm"), Kind.INT)
-            for place, variable in enumerate((found, arm)):
-                out.append(
-                    ir.Assign(ops.ITEM(row.term, ops.literal(place), data="tuple"), variable)
-                )
-            subject = arm.term
-        return [*out, _Arms(subject, arms)]
+            return [*out, ir.Assign(ARM(found.term, data=switch), arm), _Arms(arm.term, arms)]
+        return [*out, _Arms(found.term, arms)]
+
+    def _in_turn(
+        self, found: Term, arms: list[ir.Arm], exit: ir.Statement | None, depth: _Depth
+    ) -> list[ir.Statement]:
+        """The arm with the most entries comes last, and need not list them."""
+        first, *others = sorted(arms, key=lambda arm: arm.size)
+        if not others:
+            return self.body(first.body, exit, depth)
+        deeper = depth.deeper(indents=1)
+        arm = ir.If(ops.among(found, first.entries), self.body(first.body, exit, deeper))
+        if exit:  # which the arm takes, unless it hits
+            return [arm, *self._in_turn(found, others, exit, depth)]
+        return [replace(arm, otherwise=self._in_turn(found, others, exit, deeper))]
 
     def _search(
         self, subject: Term, arms: list[ir.Arm], exit: ir.Statement | None, depth: _Depth

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any, Final
 
 from guardgen.spec import limits
@@ -28,8 +29,10 @@ from guardgen.spec.checks import (
     IsInstance,
     ItemsCheck,
     Len,
+    Message,
     NamesCheck,
     OperandCheck,
+    Optional,
     Repr,
     SizesCheck,
     Type,
@@ -44,6 +47,7 @@ from guardgen.spec.read.fields import (
     read_placements,
     read_positive,
 )
+from guardgen.spec.read.messages import read_message
 from guardgen.spec.read.objects import read_class, read_object
 from guardgen.spec.read.reader import (
     Refusal,
@@ -54,11 +58,11 @@ from guardgen.spec.read.reader import (
     suggest,
     text_of,
 )
-from guardgen.spec.read.scalars import read_flag
+from guardgen.spec.read.scalars import WORDS, read_flag
 from guardgen.spec.read.scope import Scope
 from guardgen.spec.read.sizes import read_length, read_sizes
 from guardgen.spec.read.syntax import identifier
-from guardgen.spec.read.values import Scalar, Value
+from guardgen.spec.read.values import Mapping, Scalar, Sequence, Value
 
 Library = type[ArrayCheck] | None
 """The array check whose fields are being read, if any."""
@@ -73,6 +77,23 @@ _SYNONYMS = {"eq": "equals", "==": "equals", "value": "equals", "length": "len",
 def read_checks(
     value: Value, scope: Scope, depth: int = 0, library: Library = None
 ) -> tuple[Check, ...]:
+    if not library and _says_optional(value):
+        with scope.apart(Optional.key):
+            return _read_group(value, scope, depth, library)
+    return _read_group(value, scope, depth, library)
+
+
+def _says_optional(value: Value) -> bool:
+    for key, item in value.pairs if isinstance(value, Mapping) else ():
+        match key, item:
+            case Scalar(text=Optional.key), Scalar(text=text) if WORDS.get(text) is True:
+                return True
+            case Scalar(text="all_of"), Sequence(items=groups) if any(map(_says_optional, groups)):
+                return True
+    return False
+
+
+def _read_group(value: Value, scope: Scope, depth: int, library: Library) -> tuple[Check, ...]:
     if depth > limits.CHECK_DEPTH:
         raise Refusal(f"checks are nested more than {limits.CHECK_DEPTH} deep")
     reader, kinds = scope.reader, _KINDS[library]
@@ -81,12 +102,15 @@ def read_checks(
     else:
         pairs = reader.pairs(value, "checks", "write {type: int}, or {} if it only has to be read")
     checks: list[Check] = []
+    message = None
     for key, item in pairs:
-        if kind := kinds.get(key.text):
+        if key.text == Message.key and not library:
+            message = item  # which may show the symbols of the checks after it
+        elif kind := kinds.get(key.text):
             if arguments := reader.attempt(_arguments, item, kind, scope, depth, library):
                 checks.append(kind(*arguments, at=reader.position(key)))
         elif key.text == ALL_OF:
-            for group in reader.attempt(_groups, item, scope, depth, library) or ():
+            for group in reader.attempt(_groups, item, scope, depth, library, _read_group) or ():
                 checks += group
         elif key.text.startswith((".", "[")) and not library:
             path = reader.attempt(read_path, key, scope)
@@ -96,6 +120,14 @@ def read_checks(
         else:
             reader.refuse(key, _unknown(key.text, library))
             reader.skip(item)
+    if message and (text := reader.attempt(read_message, message, scope)):
+        checks.append(Message(text, at=reader.position(message)))
+    for extra in [check for check in checks if type(check) is Message][1:2]:
+        hint = "keep one, or give each group of checks a source of its own"
+        reader.refuse(
+            message or value,
+            Refusal(f"these checks have a second message, {quote(extra.text)}", hint),
+        )
     return tuple(checks)
 
 
@@ -122,11 +154,11 @@ def _arguments(
     if kind is Repr:
         return (text_of(value, "a string", "put the text in quotes"),)
     if kind is Each:
-        with scope.inside(kind.key):
+        with scope.apart(kind.key):
             return (read_checks(value, scope, depth + 1),)
     if kind is AnyOf:
         with scope.inside(kind.key):
-            return (_groups(value, scope, depth, None),)
+            return (_groups(value, scope, depth, None, read_checks),)
     if library and kind is Dtype:
         return (read_dtypes(value, scope, library.key),)
     if library and kind is Device:
@@ -145,9 +177,9 @@ def _arguments(
 
 
 def _groups(
-    value: Value, scope: Scope, depth: int, library: Library
+    value: Value, scope: Scope, depth: int, library: Library, read: Callable[..., tuple[Check, ...]]
 ) -> tuple[tuple[Check, ...], ...]:
-    return scope.reader.each(read_checks, items_of(value, "checks"), scope, depth + 1, library)
+    return scope.reader.each(read, items_of(value, "checks"), scope, depth + 1, library)
 
 
 def _attribute(value: Value) -> str:

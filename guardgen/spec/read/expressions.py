@@ -9,7 +9,7 @@ from guardgen.spec.read.reader import Refusal, mismatch, quote
 from guardgen.spec.read.scalars import WORDS, yaml_value
 from guardgen.spec.read.scope import Scope
 from guardgen.spec.read.syntax import parse_expression, refuse_comment
-from guardgen.spec.read.values import Scalar, Sequence, Value
+from guardgen.spec.read.values import Filled, Scalar, Sequence, Value
 
 
 def read_unresolved(value: Value, scope: Scope, expected: str) -> tuple[Expression, list[str]]:
@@ -17,7 +17,7 @@ def read_unresolved(value: Value, scope: Scope, expected: str) -> tuple[Expressi
     if not isinstance(value, Scalar):
         sign = "`[`" if isinstance(value, Sequence) else "`{` and `: `"
         raise mismatch(value, expected, f"YAML takes {sign} for its own: put Python in quotes")
-    if not value.text.strip():
+    if not value.text.strip() and not isinstance(value, Filled):
         raise Refusal(f"expected {expected}, found nothing")
     if value.style in ("|", ">") and value.text.startswith("- "):
         raise Refusal("this list is inside a block of text", f"remove the `{value.style}`")
@@ -26,7 +26,7 @@ def read_unresolved(value: Value, scope: Scope, expected: str) -> tuple[Expressi
             hint = f'write "{value.text}" for the name, or `{constant}` for the constant'
             raise Refusal(f"`{value.text}` is both {kind} and a YAML constant", hint)
         return Expression.constant(constant, scope.reader.position(value)), []
-    expression, names = _parse(value.text, value, scope)
+    expression, names = _parse(_python(value), value, scope)
     if VALUE in names:
         raise _reserved()
     return expression, names
@@ -45,6 +45,9 @@ def read_listed(value: Value, scope: Scope, expected: str) -> Expression:
     if isinstance(expression.tree, ast.Tuple):
         message = f"{quote(expression.text)} is one tuple, so its items are not checked"
         raise Refusal(message, "make each an item of the list, on a line that starts with `- `")
+    if isinstance(value, Filled) and type(expression.literal) is str:
+        hint = "put `!py` before each value of the `for` that is an expression"
+        raise Refusal(f"{quote(expression.text)} is a string, so nothing is checked", hint)
     return expression
 
 
@@ -58,7 +61,7 @@ def read_operand(value: Value, scope: Scope) -> Expression:
 def read_path(key: Scalar, scope: Scope) -> Expression:
     """A key such as `.layers[0]`, as an expression that starts from the name VALUE."""
     try:
-        path, names = _parse(VALUE + key.text, key, scope)
+        path, names = _parse(VALUE + _python(key), key, scope)
     except Refusal as refusal:
         raise Refusal(refusal.message.replace(VALUE, "", 1), refusal.hint) from None
     root = path.tree
@@ -71,6 +74,10 @@ def read_path(key: Scalar, scope: Scope) -> Expression:
         raise _reserved()
     scope.use(names[1:], key)
     return path
+
+
+def _python(value: Scalar) -> str:
+    return value.as_python() if isinstance(value, Filled) else value.text
 
 
 def _parse(text: str, value: Scalar, scope: Scope) -> tuple[Expression, list[str]]:

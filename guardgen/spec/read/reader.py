@@ -15,6 +15,8 @@ from guardgen.spec.read.values import Flawed, Mapping, Scalar, Sequence, Value, 
 
 T = TypeVar("T")
 
+_HOMES = {"raises": "it belongs to the frame, beside `signature`"}
+
 
 class Refusal(Exception):
     """What is wrong with the value being read. `focus` is the part of it to point at."""
@@ -82,6 +84,7 @@ class Reader:
         self.source = source
         self.problems: dict[Problem, None] = {}  # an alias can bring one up many times
         self.unread: set[str] = set()  # names in refused values, about which nothing is known
+        self.copied = 0  # the values that `for` has made
         self.parsed: dict[str, tuple[Expression, list[str]]] = {}  # with the names in each
 
     def position(self, value: Value) -> Position:
@@ -96,6 +99,12 @@ class Reader:
         self.problems[self.source.problem(refusal.message, line, column, refusal.hint)] = None
         if len(self.problems) >= limits.PROBLEMS:
             raise SpecError([*self._in_file_order(), Problem("too many problems to go on")])
+
+    def grow(self, value: Value, size: int) -> None:
+        self.copied += size
+        if self.copied > limits.VALUES:
+            message = f"the spec has more than {limits.VALUES:,} values once `for` is expanded"
+            raise self.source.error(message, value.mark.line, value.mark.column)
 
     def skip(self, value: Value) -> None:
         """Leave a value unread, without blaming the rest of the spec for what it would define."""
@@ -145,9 +154,8 @@ class Reader:
             if key.text in known:
                 fields[key.text] = item
             else:
-                self.refuse(
-                    key, Refusal(f"unknown key {quote(key.text)}", suggest(key.text, known))
-                )
+                hint = _HOMES.get(key.text) or suggest(key.text, known)
+                self.refuse(key, Refusal(f"unknown key {quote(key.text)}", hint))
                 self.skip(item)
                 fields.misspelled.add(closest(key.text, known))
         return fields

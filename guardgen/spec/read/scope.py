@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import builtins
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from typing import Final
 
 from guardgen.scopes import ScopedDict
@@ -36,6 +36,8 @@ class Scope:
         self.knows_parameters = True
         self._bound: ScopedDict[str, Value] = ScopedDict()
         self._inside = ""  # the check that keeps sizes from binding
+        self._around: tuple[str, ...] = ()  # the checks whose symbols are their own
+        self._ended: ScopedDict[str, tuple[Value, str]] = ScopedDict()  # such symbols, afterwards
         self._sightings: dict[str, list[Value]] = {}
         self._unknown: list[tuple[str, Value]] = []
         self._strings: list[tuple[Value, str, list[str]]] = []
@@ -44,9 +46,30 @@ class Scope:
         """What a name is here, unless it is a builtin or unknown."""
         return SYMBOL if name in self._bound else self.declared.get(name)
 
-    def branch(self) -> AbstractContextManager[object]:
+    def local_names(self) -> list[str]:
+        return [*self._bound, *(name for name, kind in self.declared.items() if kind == PARAMETER)]
+
+    @contextmanager
+    def branch(self) -> Iterator[None]:
         """Forget afterwards the symbols that a node binds."""
-        return self._bound.scope()
+        with self._bound.scope(), self._ended.scope():
+            yield
+
+    @contextmanager
+    def apart(self, check: str) -> Iterator[None]:
+        """Read an `each` or optional checks, which may not run, and so keep their symbols."""
+        around, known = self._around, set(self._bound)
+        self._around = (*around, check)
+        try:
+            with self._bound.scope(), self.inside(check if "each" in around else self._inside):
+                yield
+                own = {name: value for name, value in self._bound.items() if name not in known}
+        finally:
+            self._around = around
+        for name, value in own.items():
+            self._ended.put(name, (value, check))
+            if check == "each":  # where every further item is compared with it
+                self._sightings[name].append(value)
 
     @contextmanager
     def inside(self, check: str) -> Iterator[None]:
@@ -62,6 +85,8 @@ class Scope:
         for name in names:
             if name in self._bound:
                 self._sightings[name].append(value)
+            elif name in self._ended:
+                self._refuse_binding(name, *self._ended[name], value)
             elif name not in self.declared and name not in BUILTINS:
                 self._unknown.append((name, value))
 
@@ -75,14 +100,22 @@ class Scope:
                 self.reader.refuse(value, Refusal(message, hint, name))
 
     def bind(self, name: str, value: Value) -> None:
-        if self._inside and name not in self.reader.unread and self.knows_parameters:
-            message = f"the symbol `{name}` cannot be bound inside `{self._inside}`"
-            self.reader.refuse(
-                value, Refusal(message, "bind it earlier, or write `_` for any size")
-            )
-            self.reader.skip(value)
+        if self._inside:
+            self._refuse_binding(name, value, self._inside)
+        elif name in self._ended:
+            self._refuse_binding(name, *self._ended[name], value)
         self._bound.put(name, value)
         self._sightings.setdefault(name, []).append(value)
+
+    def _refuse_binding(self, name: str, at: Value, check: str, use: Value | None = None) -> None:
+        if name not in self.reader.unread and self.knows_parameters:
+            message = f"the symbol `{name}` cannot be bound inside `{check}`"
+            hint = "bind it earlier, or write `_` for any size"
+            if use:
+                message += f", as line {use.mark.line + 1} uses it outside"
+                hint = "bind it earlier, as from the first item, or choose another name"
+            self.reader.refuse(at, Refusal(message, hint))
+            self.reader.skip(at)
 
     def expect_string(self, value: Value, text: str, names: list[str]) -> None:
         """Note unquoted data that is a string, unless all these names prove to mean something."""

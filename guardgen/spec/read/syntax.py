@@ -34,6 +34,7 @@ _REFUSED = {
     "Starred": ("unpacking with `*` or `**`", "write the items out"),
 }
 _OTHER_LANGUAGES = (
+    (r"\$[{\w]", "`$name` stands for a value only in a node that has `for`, or below one"),
     (r"&&", "write `and`"),
     (r"\|\|", "write `or`"),
     (r"!(?!=)", "write `not`"),

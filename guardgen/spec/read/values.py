@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from typing import Protocol
+
+from guardgen.spec import limits
 
 
 class Mark(Protocol):
@@ -32,6 +34,13 @@ class Scalar(Value):
 
 
 @dataclass(slots=True, eq=False)
+class Filled(Scalar):
+    """A scalar with values of `for` in it. An expression spells those as Python does."""
+
+    as_python: Callable[[], str] = field(kw_only=True)
+
+
+@dataclass(slots=True, eq=False)
 class Sequence(Value):
     items: list[Value]
 
@@ -55,16 +64,26 @@ def is_empty(value: Value) -> bool:
     return isinstance(value, Scalar) and value.is_plain and not value.text
 
 
-def words(value: Value) -> Iterator[str]:
-    """Everything in a value that could be a name."""
+def walk(value: Value) -> Iterator[Value]:
     pending = [value]
     while pending:
-        match pending.pop():
-            case Scalar(text=text):
-                yield from re.findall(r"\w+", text)
+        yield (value := pending.pop())
+        match value:
             case Sequence(items=items):
                 pending += items
             case Mapping(pairs=pairs):
                 pending += (part for pair in pairs for part in pair)
             case Flawed(written=written):
                 pending.append(written)
+
+
+def words(value: Value) -> Iterator[str]:
+    """Everything in a value that could be a name."""
+    scalars = (part for part in walk(value) if isinstance(part, Scalar))
+    return (word for scalar in scalars for word in re.findall(r"\w+", scalar.text))
+
+
+def size_of(value: Value) -> int:
+    """What a value counts for against the limit."""
+    lengths = (len(part.text) if isinstance(part, Scalar) else 0 for part in walk(value))
+    return sum(1 + length // limits.CHARACTERS_PER_VALUE for length in lengths)

@@ -40,6 +40,12 @@ gg_next(PyObject *container, Py_ssize_t *place, PyObject **key)
     return item;
 }
 
+GG_INLINE PyObject *
+gg_first(PyObject *container)
+{
+    return gg_has_items(container) ? gg_next(container, &(Py_ssize_t){0}, NULL) : NULL;
+}
+
 /* The body of an `each`. `check` is a call of a check function on gg_current. */
 #define GG_RETURN_FOR_EACH(container, check)                                           \
     if (!gg_has_items(container))                                                      \

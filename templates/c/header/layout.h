@@ -74,7 +74,7 @@ gg_same_key(gg_context *cx, PyObject *theirs, PyObject *ours)
                                       : PyObject_RichCompareBool(theirs, ours, Py_EQ);
 }
 
-/* CPython's own search, for an exact str or int. */
+/* CPython's own search, for an exact str, bytes or int. */
 GG_INLINE Py_ssize_t
 gg_search(gg_context *cx, const gg_dict_keys *keys, PyObject *key)
 {
@@ -166,7 +166,7 @@ gg_hinted_value(gg_context *cx, PyObject *object, PyObject *key, bool takes_stor
 GG_INLINE PyObject *
 gg_dict_value(gg_context *cx, PyObject *dict, PyObject *key, bool takes_stores)
 {
-    bool is_plain = PyUnicode_CheckExact(key) || PyLong_CheckExact(key);
+    bool is_plain = PyUnicode_CheckExact(key) || PyLong_CheckExact(key) || PyBytes_CheckExact(key);
     return GG_LIKELY(is_plain) ? gg_hinted_value(cx, dict, key, takes_stores, NULL) : GG_UNSURE;
 }
 

@@ -1,7 +1,8 @@
 /* The extension module around the frames.
 
    On import the module runs its Python part. That evaluates the operands, there or in `bind`, and
-   gives them to `__native__[0]`, which makes the frames. `__native__[1]` makes a dispatcher. */
+   gives them to `__native__[0]`, which makes the frames. `__native__[1]` makes a dispatcher, and
+   `__native__[2]` is a module of the helpers in Python that this one has built in. */
 
 typedef struct {
     PyMethodDef method;
@@ -164,19 +165,29 @@ gg_join(PyObject *module GG_UNUSED, PyObject *args)
 }
 
 GG_COLD bool
-gg_run_python(PyObject *module, const char *source, const char *file, PyMethodDef *native)
+gg_run_in(PyObject *module, const char *source, const char *file)
 {
     PyObject *globals = PyModule_GetDict(module), *result = NULL;
-    PyObject *makers =
-        Py_BuildValue("NN", PyCFunction_New(&native[0], NULL), PyCFunction_New(&native[1], NULL));
-    PyObject *code = makers ? Py_CompileString(source, file, Py_file_input) : NULL;
-    if (code && PyDict_SetItemString(globals, "__native__", makers) == 0
-        && PyDict_SetItemString(globals, "__builtins__", gg_builtins) == 0)
+    PyObject *code = Py_CompileString(source, file, Py_file_input);
+    if (code && PyDict_SetItemString(globals, "__builtins__", gg_builtins) == 0)
         result = PyEval_EvalCode(code, globals, globals);
     bool has_run = result != NULL;
-    Py_XDECREF(makers);
     Py_XDECREF(code);
     Py_XDECREF(result);
+    return has_run;
+}
+
+GG_COLD bool
+gg_run_python(PyObject *module, const char *helpers, const char *source, const char *file,
+              PyMethodDef *native)
+{
+    PyObject *makers = Py_BuildValue("NNN", PyCFunction_New(&native[0], NULL),
+                                     PyCFunction_New(&native[1], NULL),
+                                     PyModule_New("guardgen_runtime"));
+    bool has_run = makers && gg_run_in(PyTuple_GET_ITEM(makers, 2), helpers, "<guardgen_runtime.h>")
+                   && PyModule_AddObjectRef(module, "__native__", makers) == 0
+                   && gg_run_in(module, source, file);
+    Py_XDECREF(makers);
     return has_run;
 }
 
@@ -201,7 +212,8 @@ gg_run_python(PyObject *module, const char *source, const char *file, PyMethodDe
             {"join", gg_join, METH_VARARGS, NULL},                                                \
         };                                                                                        \
         bool is_ready = PyType_Ready(&gg_state_type) == 0 && gg_import() && import_libraries;     \
-        return is_ready && gg_run_python(module, gg_python, "<" #name ".c>", native) ? 0 : -1;    \
+        const char *file = "<" #name ".c>";                                                       \
+        return is_ready && gg_run_python(module, gg_helpers, gg_python, file, native) ? 0 : -1;   \
     }                                                                                             \
     PyMODINIT_FUNC PyInit_##name(void)                                                            \
     {                                                                                             \

@@ -1,0 +1,141 @@
+"""Read `for`, and put each of its values in place of `$name` before a node is read."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from guardgen.spec import limits
+from guardgen.spec.read.data import read_data
+from guardgen.spec.read.reader import Refusal, items_of, quote, suggest
+from guardgen.spec.read.scope import BUILTIN_TYPES, Scope
+from guardgen.spec.read.syntax import identifier, without_strings
+from guardgen.spec.read.values import Filled, Flawed, Mapping, Scalar, Sequence, Value, size_of
+
+_PLACEHOLDER = re.compile(r"\$(?:\$|(\w+)|\{(\w+)\})")
+_HINT = "write `for: {tile: [64, 128]}`, and `$tile` where the value goes"
+
+
+@dataclass(frozen=True)
+class Copy:
+    """One combination of the values of every `for` on the way to a node."""
+
+    scope: Scope
+    values: dict[str, Value]
+    used: set[str]
+
+    def each(self, written: Value, node: Value) -> Iterator[Copy]:
+        """The copies that a node's `for` asks for, the first name changing slowest."""
+        reader, lists = self.scope.reader, {}
+        if _count(node) > limits.VALUES:
+            raise Refusal(f"`for` would make more than {limits.VALUES:,} values", "use `where`")
+        for key, items in reader.pairs(self.fill(written), "names to lists of values", _HINT):
+            name = identifier(key.text, "a value of `for`")
+            if name in self.values:
+                raise Refusal(f"a `for` above has `{name}` already", "choose another name", name)
+            lists[name] = items_of(items, f"values for `{name}`")
+            if not lists[name]:
+                raise Refusal(f"`{name}` has no values", "list some, or remove the node", name)
+        if not lists:
+            raise Refusal("this `for` has no names", _HINT)
+        self.used.difference_update(lists)
+        problems = len(reader.problems)
+        for values in itertools.product(*lists.values()):
+            yield replace(self, values=self.values | dict(zip(lists, values, strict=True)))
+            if len(reader.problems) > problems:
+                return  # the other copies would say it all again
+        for name in (name for name in lists if name not in self.used):
+            hint = f"write `${name}` where its value goes, or remove it"
+            reader.refuse(written, Refusal(f"nothing uses `{name}`, so the copies are alike", hint))
+
+    def fill(self, value: Value) -> Value:
+        if not self.values:
+            return value
+        self.scope.reader.grow(value, 1)
+        match value:
+            case Scalar() if "$" in value.text:
+                return self._scalar(value)
+            case Sequence(mark, items):
+                return Sequence(mark, [*map(self.fill, items)])
+            case Mapping(mark, pairs):
+                return Mapping(mark, [(self.fill(key), self.fill(item)) for key, item in pairs])
+        return value
+
+    def _scalar(self, scalar: Scalar) -> Value:
+        names = [found[1] or found[2] for found in _PLACEHOLDER.finditer(scalar.text)]
+        for name in filter(None, names):
+            if name not in self.values:
+                return Flawed(scalar.mark, f"no `for` has {quote(name)}", self._hint(name), scalar)
+            self.used.add(name)
+            self.scope.reader.grow(scalar, size_of(self.values[name]))
+
+        def as_python() -> str:
+            return _PLACEHOLDER.sub(self._python, scalar.text)
+
+        if names[:1] and names[0] and _PLACEHOLDER.fullmatch(scalar.text):
+            value = self.values[names[0]]
+            if not isinstance(value, Scalar):
+                return value
+            is_python = value.is_python or scalar.is_python
+            return Filled(scalar.mark, value.text, value.style, is_python, as_python=as_python)
+        text = _PLACEHOLDER.sub(self._text, scalar.text)
+        return Filled(scalar.mark, text, scalar.style, scalar.is_python, as_python=as_python)
+
+    def _hint(self, name: str) -> str:
+        if start := next((known for known in self.values if name.startswith(known)), None):
+            return f"write `${{{start}}}{name.removeprefix(start)}` to go on after the name"
+        return f"{suggest(name, self.values)} (`$$` is a dollar sign)"
+
+    def _text(self, found: re.Match[str]) -> str:
+        return _text_of(self.values[name]) if (name := found[1] or found[2]) else "$"
+
+    def _python(self, found: re.Match[str]) -> str:
+        """A value within an expression. It is data, unless it is a part of a word or a string."""
+        before, after = found.string[: found.start()], found.string[found.end() :]
+        text = self._text(found)
+        if re.search("['\"]", without_strings(before)):
+            return re.sub("['\"]", r"\\\g<0>", text.encode("unicode_escape").decode())
+        if found[0] == "$$" or re.match(r"[\w.}]", before[-1:]) or re.match(r"[\w$]", after):
+            return text
+        value = self.values[found[1] or found[2]]
+        if not isinstance(value, Scalar) or not (value.is_python or self._is_name(value)):
+            text = read_data(value, self.scope).text
+        return text if text.isidentifier() or found[0] == found.string else f"({text})"
+
+    def _is_name(self, value: Scalar) -> bool:
+        """Whether it starts with a name that data would refuse to take for a string."""
+        head = re.split(r"[.\[]", value.text)[0]
+        return value.is_plain and bool(
+            head == "_" or head in BUILTIN_TYPES or self.scope.kind(head)
+        )
+
+
+def _text_of(value: Value) -> str:
+    match value:
+        case Scalar(text=text):
+            return text
+        case Sequence(items=items):
+            return f"[{', '.join(map(_text_of, items))}]"
+        case Mapping(pairs=pairs):
+            return f"{{{', '.join(f'{_text_of(k)}: {_text_of(v)}' for k, v in pairs)}}}"
+    assert isinstance(value, Flawed)
+    return _text_of(value.written)
+
+
+def _count(node: Value) -> int:
+    """How many values a node stands for, with its copies and those of the nodes below."""
+    if not isinstance(node, Mapping):
+        return 1
+    copies, size = 1, 1
+    for key, item in node.pairs:
+        match key, item:
+            case Scalar(text="for"), Mapping(pairs=lists):
+                copies = math.prod(len(v.items) for _, v in lists if isinstance(v, Sequence))
+            case Scalar(text="entries"), Sequence(items=children):
+                size += sum(map(_count, children))
+            case _:
+                size += 1 + size_of(item)
+    return copies * size
