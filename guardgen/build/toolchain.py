@@ -21,7 +21,10 @@ from guardgen.emit.sources import Sources
 MARK = "Compiled by guardgen from sources "
 """In every extension, so that guardgen can tell its own from other people's."""
 
-_READERS = {"guardgen_torch.cpp": torch_headers, "guardgen_paddle.cpp": paddle_headers}
+PINNED_READER = "guardgen_torch.cpp"
+"""Without this among the sources, the build is portable across releases of torch."""
+
+_READERS = {PINNED_READER: torch_headers, "guardgen_paddle.cpp": paddle_headers}
 _TORCH_LIBRARY = b"libc10."
 _C = ("-std=gnu11",)
 _CPP = ("-std=c++20", "-fno-access-control", "-fvisibility-inlines-hidden")
@@ -95,12 +98,13 @@ def recipe_for(sources: Sources) -> Recipe:
 
     name = f"{sources.module}.c"
     mark = f'__attribute__((visibility("default"))) const char gg_mark[] = "{mark_of(sources)}";'
+    is_pinned = PINNED_READER in sources.files
     module = _compile(
         name,
         includes | {name: f"{sources.files[name]}\n{mark}\n"},
         Compiler.for_c(),
         [python, numpy_headers()] if "numpy" in sources.libraries else [python],
-        [*_C, *words_of("CFLAGS")],
+        [*_C, *["-DGG_TORCH_PINNED"] * is_pinned, *words_of("CFLAGS")],
     )
     task = f"link {sources.module}"
     link = [*_LINK, *words_of("CFLAGS"), "module.o", *words_of("LDFLAGS")]

@@ -11,6 +11,7 @@ import math
 from typing import Any
 
 from guardgen.emit import helpers
+from guardgen.libraries import LIBRARIES
 from guardgen.names import Names
 from guardgen.plan.expand import builtin_type
 from guardgen.spec.checks import Operand, Use
@@ -18,12 +19,6 @@ from guardgen.spec.expression import NOT_LITERAL, Expression, to_text
 from guardgen.spec.model import Spec
 
 _PLAIN = (type(None), bool, int, float, str)
-_ARRAY_TYPES = {
-    "numpy": {"ndarray": "ndarray"},
-    "torch": {"Tensor": "Tensor", "Parameter": "nn.Parameter"},
-    "paddle": {"Tensor": "Tensor", "Parameter": "base.framework.EagerParamBase"},
-    "mindspore": {"Tensor": "Tensor", "Parameter": "Parameter(0.0).__class__"},  # a hidden subclass
-}
 
 
 class Namespace:
@@ -32,6 +27,8 @@ class Namespace:
     A stand-alone module evaluates its own imports and operands, and takes its helpers from a shared
     file. Any other imports the helpers from guardgen, and is given the rest through `bind`.
     """
+
+    libraries = LIBRARIES
 
     def __init__(self, spec: Spec, *, standalone: bool) -> None:
         self.spec, self.standalone = spec, standalone
@@ -62,7 +59,8 @@ class Namespace:
 
     def array_types(self, library: str) -> list[tuple[str, str]]:
         """A name and a definition for each of a library's plain types. The first is the base."""
-        return [(name, self.member(library, path)) for name, path in _ARRAY_TYPES[library].items()]
+        paths = LIBRARIES[library].plain_types
+        return [(name, self.member(library, path)) for name, path in paths.items()]
 
     def helper(self, name: str) -> str:
         return self._named(self._helpers, name, name)

@@ -17,6 +17,7 @@ from guardgen.emit.python.speller import PythonSpeller
 from guardgen.evaluate.operands import Operands
 from guardgen.evaluate.wording import actual_code, expected_words
 from guardgen.plan import ops
+from guardgen.plan.described import words_for
 from guardgen.plan.expand import Expander, names_of
 from guardgen.plan.graph import Step
 from guardgen.plan.path import Path
@@ -203,8 +204,14 @@ class _Writer:
                     symbols[step[0]] = ops.PARAMETER(data=step[0], kind=Kind.INT)
                     parts.append(f"[{step[0]} := {self._speller.value(self._python(step[1]))}]")
             code = self._mention(" and ".join(parts))
-            rows.append(("test", expected_words(claim), code, actual_code(claim, check), *sizes))
+            rows.append(("test", expected_words(claim), code, self._actual(claim, check), *sizes))
         return rows, symbols
+
+    def _actual(self, claim: checks.Check, whole: checks.Check) -> str:
+        found = words_for(whole, claim, ops.PARAMETER(data=VALUE))
+        if found is None:
+            return actual_code(claim)
+        return self._mention(self._speller.value(self._python(found)))
 
     def _step(self, step: Step) -> str:
         test = self._python(step.test)

@@ -7,19 +7,17 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from guardgen.errors import Position
-from guardgen.evaluate import claims
+from guardgen.evaluate import array_words, claims
 from guardgen.evaluate.claims import Miss, Raised
 from guardgen.evaluate.display import clipped, joined, show, show_frozen, type_name
 from guardgen.evaluate.operands import Operands
 from guardgen.runtime.access import is_iterator
 from guardgen.runtime.identity import is_dead
 from guardgen.runtime.misses import typed
-from guardgen.runtime.parts import derives
-from guardgen.spec import arrays, checks
+from guardgen.spec import checks
+from guardgen.spec.arrays import ArrayCheck
 from guardgen.spec.checks import Check, Operand, Use
 from guardgen.spec.expression import NOT_LITERAL, to_text
-
-_WORDED = (arrays.ArrayCheck, *arrays.Paddle.allowed)  # these may find words in place of a value
 
 
 @dataclass(frozen=True)
@@ -47,10 +45,10 @@ def expected_words(check: Check) -> str:
     return _expected(check, (clipped(operand.expression.text) for operand in check.operands()))
 
 
-def actual_code(check: Check, whole: Check) -> str:
-    """Python that says what a check, or a field of the `whole` check, found in the value `it`."""
+def actual_code(check: Check) -> str:
+    """Python that says what a check found in the value `it`."""
     match check:
-        case checks.Type() | checks.IsInstance():
+        case checks.Type() | checks.IsInstance() | ArrayCheck():
             return "kind(it)"
         case checks.Equals() | checks.In():
             return "typed(it)"
@@ -134,32 +132,8 @@ def _expected(check: Check, operands: Iterable[str]) -> str:
             return "items to check"
         case checks.AnyOf(options):
             return f"one of {len(options)} options to hold"
-        case arrays.Numpy():
-            return "a NumPy array"
-        case arrays.ArrayCheck() if check.is_distributed:
-            return "a distributed tensor"
-        case arrays.ArrayCheck() if check.asks_for_unallocated:
-            return "an unallocated tensor"
-        case arrays.Torch():
-            return "a dense torch tensor"
-        case arrays.Paddle():
-            return "a dense Paddle tensor"
-        case arrays.MindSpore():
-            return "a MindSpore tensor"
-        case arrays.Array():
-            return "an array with a shape and a dtype"
-        case arrays.Dtype(names):
-            return f"dtype {' or '.join(names)}"
-        case checks.SizesCheck(sizes):
-            return f"{check.key} [{', '.join(size.text for size in sizes)}]"
-        case checks.FlagCheck(expected):
-            return f"{check.key}={expected}"
-        case arrays.Device() | arrays.Mesh() | arrays.Placements():
-            return f"{check.key} {check}"
-        case arrays.Aligned(multiple):
-            return f"data at a multiple of {multiple} bytes"
-        case arrays.DispatchKeys(bits):
-            return f"dispatch keys {bits:#x}"
+        case _ if isinstance(check, array_words.Worded):
+            return array_words.expected(check)
     raise AssertionError(f"{type(check).__name__} has no words")
 
 
@@ -181,18 +155,8 @@ def _actual(check: Check, actual: Any) -> str:
             return f"an object with {actual}"
         case checks.Contains() | checks.Lacks() if is_iterator(actual):
             return f"a {type_name(type(actual))}, which is an iterator and would be consumed"
-        case arrays.ArrayCheck() if isinstance(actual, type):
-            return _wrong_array(check, actual)
-        case _ if isinstance(check, _WORDED) and isinstance(actual, str):
-            return actual
-        case arrays.Strides():
-            return f"an array of rank {len(actual)}"
-        case checks.FlagCheck() if not isinstance(check, checks.Truthy):
-            return f"{check.key}={actual}"
-        case arrays.Aligned():
-            return f"data {actual} bytes past one"
-        case arrays.DispatchKeys():
-            return f"dispatch keys {actual:#x}"
+        case _ if isinstance(check, array_words.Worded):
+            return array_words.found(check, actual)
     return show(actual)
 
 
@@ -203,9 +167,3 @@ def _keys(value: Any) -> str:
     except Exception:
         return show(value)
     return f"a {type_name(type(value))}"
-
-
-def _wrong_array(check: arrays.ArrayCheck, kind: type) -> str:
-    if derives(kind, check.key, "ndarray" if isinstance(check, arrays.Numpy) else "Tensor"):
-        return f"the subclass {type_name(kind)} (add `type` or `isinstance` to admit it)"
-    return type_name(kind)

@@ -1,160 +1,169 @@
 """The steps of the array checks."""
 
-from guardgen.plan import ops
+from guardgen.libraries import ANY_ARRAY
+from guardgen.libraries.library import Library
+from guardgen.libraries.torch import TORCH
+from guardgen.plan import described, native, ops
 from guardgen.plan.equality import one_of
-from guardgen.plan.graph import Axis
-from guardgen.plan.mindspore import require_mindspore
+from guardgen.plan.facts import KnownArray
+from guardgen.plan.ops import Aspect, Welcome
 from guardgen.plan.path import Path
-from guardgen.plan.sizes import require_listed_sizes, require_rank
+from guardgen.plan.sizes import require_listed_sizes
 from guardgen.plan.terms import Term
 from guardgen.spec import arrays
-from guardgen.spec.checks import SizesCheck
-from guardgen.spec.expression import Expression
-from guardgen.spec.vocabulary import DTYPES
-
-_ITEMSIZES = {
-    "bool": 1,
-    **{f"{sign}int{8 * size}": size for sign in ("", "u") for size in (1, 2, 4, 8)},
-    **{f"float{8 * size}": size for size in (2, 4, 8)},
-    **{f"complex{8 * size}": size for size in (8, 16)},
-}
-
-# What the C headers have a code for. Other dtypes and devices are compared by their names.
-NATIVE_DTYPES = {
-    "numpy": frozenset(_ITEMSIZES),
-    "torch": frozenset(_ITEMSIZES) | {"bfloat16", "float8_e4m3fn", "float8_e5m2"},
-    "paddle": frozenset(DTYPES["paddle"].names),
-}
-NATIVE_DEVICES = frozenset({"cpu", "cuda", "meta", "mps", "xpu", "custom"})
+from guardgen.spec.checks import FlagCheck
 
 
-def require_array(path: Path, value: Term, check: arrays.ArrayCheck, subclasses: bool) -> None:
-    if isinstance(check, arrays.Array):
-        return _require_any_array(path, value, check)
-    if isinstance(check, arrays.MindSpore):
-        return require_mindspore(path, value, check, subclasses)
+def require_array(path: Path, value: Term, check: arrays.ArrayCheck, subclasses: bool) -> Term:
+    """Gives what the fields are read from."""
     if check.is_distributed:
         return _require_distributed(path, value, check, subclasses)
-    library = check.key
-    if subclasses:
-        path.require(ops.IS_ARRAY(value, data=library), grounds=value)
-        if library != "paddle":  # whose tensors are always read through their base class
-            value = path.read(ops.PLAIN(value, data=library))
-    else:
-        path.require(ops.is_type(value, library))
-    if isinstance(check, arrays.Torch):
-        path.require(ops.DENSE(value, data=check.asks_for_meta), grounds=value)
-        dtypes = _dtype_names(check)
-        if not dtypes or any("complex" in name for name in dtypes):
-            path.require(ops.NOT(ops.CONJUGATED(value, data=library)))
-    if isinstance(check, arrays.Paddle):
-        _require_storage(path, value, check)
-    for field in check.fields:
-        match field:
-            case arrays.Dtype(names):
-                _require_dtype(path, value, library, names)
-            case arrays.Shape() | arrays.Strides():
-                _require_sizes(path, value, check, field)
-            case arrays.Contiguous(expected):
-                path.require(ops.among(ops.CONTIGUOUS(value, data=library), [expected]))
-            case arrays.Writeable(expected):
-                path.require(ops.among(ops.WRITEABLE(value, data=library), [expected]))
-            case arrays.RequiresGrad(expected):
-                path.require(ops.among(ops.REQUIRES_GRAD(value, data=library), [expected]))
-            case arrays.DispatchKeys(bits):
-                path.require(ops.among(ops.DISPATCH_KEYS(value, data=library), [bits]))
-            case arrays.Device() if library != "numpy":  # whose device is always the CPU
-                _require_device(path, value, library, field)
-            case arrays.Aligned(multiple):
-                offset = ops.binary("%", ops.ADDRESS(value, data=library), ops.literal(multiple))
-                path.require(ops.among(offset, [0]))
-
-
-def _require_storage(path: Path, tensor: Term, check: arrays.Paddle) -> None:
-    path.require(ops.STRIDED(tensor, data=check.key), grounds=tensor)
-    is_allocated = ops.ALLOCATED(tensor, data=check.key)
+    library = check.library
+    welcome = Welcome(library.key, subclasses, check.asks_for_data)
+    array = _admit(path, value, library, welcome, check.is_traced)
+    if library is TORCH and _may_be_complex(path, check):
+        path.require(ops.NOT(ops.CONJUGATED(array, data=library.key)))
     if check.asks_for_unallocated:
-        path.require(ops.NOT(is_allocated))
-    if check.asks_for_data:
-        path.require(is_allocated, grounds=tensor)
+        described.require_flag(path, _is_allocated(library, array), False)
+    for field in check.each_field():
+        _require_field(path, array, check, field)
+    return array
 
 
-def _require_dtype(path: Path, array: Term, library: str, names: tuple[str, ...]) -> None:
-    if NATIVE_DTYPES[library].issuperset(names):
-        return path.require(ops.among(ops.DTYPE(array, data=library), names))
-    dtype = path.read(ops.ATTR(array, data="dtype"))
-    if library == "numpy":
-        path.require(ops.truth(ops.ATTR(dtype, data="isnative")))
-    name = ops.ATTR(dtype, data="name") if library == "numpy" else ops.DTYPE_NAME(dtype)
-    path.require(one_of(path.read(name), names))
-
-
-def _require_device(path: Path, tensor: Term, library: str, device: arrays.Device) -> None:
-    if device.kind in NATIVE_DEVICES:
-        path.require(ops.among(ops.DEVICE(tensor, data=library), [device.kind]))
+def _admit(path: Path, value: Term, library: Library, welcome: Welcome, is_traced: bool) -> Term:
+    """Require an array of the library without a flaw. Gives what no subclass can answer for."""
+    key, array = library.key, value
+    if library is ANY_ARRAY:
+        for name in ("shape", "dtype"):
+            path.read(path.translator.attr(value, name))
+        return value
+    if welcome.subclasses or is_traced:
+        path.require(ops.IS_ARRAY(value, data=key), grounds=value)
     else:
-        kind = ops.ATTR(ops.ATTR(tensor, data="device"), data="type")
-        path.require(one_of(path.read(kind), [device.kind]))
-    if device.index is not None:
-        path.require(ops.among(ops.DEVICE_INDEX(tensor, data=library), [device.index]))
+        path.require(ops.is_type(value, key))
+    if is_traced:
+        array = path.read(ops.REPORTED(value, data=welcome))
+        path.require(ops.ADMITTED(array, data=welcome), grounds=array)
+    elif welcome.subclasses and library.view != "array":
+        view = described.described(library, library.view, array=value)
+        array = path.read(ops.PLAIN(value, data=key) if library.native else view)
+    if library is TORCH:
+        if not is_traced:
+            path.require(ops.DENSE(array, data=not welcome.needs_data), grounds=array)
+    elif library.native and library.flaws:
+        path.require(ops.STRIDED(array, data=key), grounds=array)
+    else:
+        for flaw in library.flaws.values():
+            described.require_flag(path, described.described(library, flaw, array=array), False)
+    if welcome.needs_data and "allocated" in library.fields:
+        path.require(ops.truth(_is_allocated(library, array)), grounds=array)
+    path.facts.learn_array(value, KnownArray(key, array, not welcome.subclasses, is_traced))
+    return array
 
 
-def _require_sizes(path: Path, array: Term, check: arrays.ArrayCheck, field: SizesCheck) -> None:
-    require_rank(path, ops.RANK(array, data=check.key), field)
-    rank = None if field.open_ended else len(field.sizes)
-    op = ops.SIZE if isinstance(field, arrays.Shape) else ops.STRIDE
-    for place, size in field.by_axis():
-        actual = op(array, data=Axis(check.key, place, rank))
-        if op is ops.STRIDE and check.key == "numpy" and size.text != "_":
-            _require_byte_stride(path, actual, size, _itemsize(array, check))
-        else:
-            path.require_size(actual, size)
+def _is_allocated(library: Library, array: Term) -> Term:
+    if library.native:
+        return ops.ALLOCATED(array, data=library.key)
+    return described.field_of(library, array, "allocated")
 
 
-def _dtype_names(check: arrays.ArrayCheck) -> list[str]:
-    return [name for f in check.fields if isinstance(f, arrays.Dtype) for name in f.names]
-
-
-def _itemsize(array: Term, check: arrays.ArrayCheck) -> Term:
-    match list({_ITEMSIZES.get(name) for name in _dtype_names(check)}):
-        case [int(size)]:
-            return ops.literal(size)
-    return ops.ITEMSIZE(array, data="numpy")
-
-
-def _require_byte_stride(path: Path, stride: Term, size: Expression, itemsize: Term) -> None:
-    if itemsize.op is not ops.INTEGER:
-        path.require(ops.compare(">", itemsize, ops.literal(0)), grounds=itemsize)
-    elif type(size.literal) is int:
-        return path.require(ops.equates(stride, ops.literal(size.literal * itemsize.data)))
-    path.require(ops.among(ops.DIVIDE(stride, itemsize, data="%"), [0]))
-    path.require_size(ops.DIVIDE(stride, itemsize, data="//"), size)
-
-
-def _require_any_array(path: Path, value: Term, check: arrays.Array) -> None:
-    shape = path.read(path.translator.attr(value, "shape"))
-    dtype = path.read(path.translator.attr(value, "dtype"))
+def _may_be_complex(path: Path, check: arrays.ArrayCheck) -> bool:
+    """Only a complex tensor is ever conjugated."""
+    names = native.dtype_names(check)
     for field in check.fields:
-        if isinstance(field, arrays.Dtype):
-            path.require(one_of(path.read(ops.DTYPE_NAME(dtype)), field.names))
-        elif isinstance(field, arrays.Shape):
-            require_listed_sizes(path, shape, field)
+        if isinstance(field, arrays.SameAs) and field.key == "dtype":
+            names += path.facts.dtypes_of(path.translator.value(field.source.tree))
+    return not names or any("complex" in name for name in names)
+
+
+def _require_field(path: Path, array: Term, check: arrays.ArrayCheck, field: arrays.Field) -> None:
+    library, key = check.library, check.key
+    path.claim = field
+    match field:
+        case arrays.Dtype(names) if library.native and library.native.dtypes.issuperset(names):
+            path.require(ops.among(ops.DTYPE(array, data=key), names))
+        case arrays.Dtype(names):
+            described.require_dtype(path, library, _field(path, library, array, "dtype"), names)
+        case arrays.Shape() | arrays.Strides() if library.native:
+            native.require_sizes(path, array, check, field)
+        case arrays.Shape() | arrays.Strides():
+            require_listed_sizes(path, path.read(_field(path, library, array, field.key)), field)
+        case arrays.Device() if library.native and field.kind in library.native.devices:
+            native.require_device(path, library, array, field)
+        case arrays.Device():
+            described.require_device(path, library, _field(path, library, array, "device"), field)
+        case arrays.Aligned(multiple):
+            address = path.read(_field(path, library, array, field.key))
+            offset = ops.binary("%", address, ops.literal(multiple))
+            path.require(ops.equates(offset, ops.literal(0)))
+        case arrays.DispatchKeys(bits):
+            path.require(ops.among(ops.DISPATCH_KEYS(array, data=key), [bits]))
+        case arrays.Mesh() | arrays.Placements():
+            path.require(one_of(path.read(_field(path, library, array, field.key)), [str(field)]))
+        case arrays.SameAs():
+            other = path.read(path.translator.value(field.source.tree))
+            _require_same(path, array, other, check, field.key)
+        case arrays.Allocated() | arrays.Traced():
+            pass  # these decided which arrays are admitted
+        case FlagCheck(expected) if library.native and type(field) in native.FLAGS:
+            path.require(ops.among(native.FLAGS[type(field)](array, data=key), [expected]))
+        case FlagCheck(expected):
+            described.require_flag(path, _field(path, library, array, field.key), expected)
+        case _:
+            arrays.unhandled(field)
+
+
+def _field(path: Path, library: Library, array: Term, key: str) -> Term:
+    """What the array has for a field, as an object."""
+    if library is ANY_ARRAY:
+        return path.translator.attr(array, key)
+    if library.native and key in ("dtype", "aligned"):
+        return (ops.DTYPE_OBJECT if key == "dtype" else ops.ADDRESS)(array, data=library.key)
+    if array.op in (ops.PLAIN, ops.REPORTED):
+        array = described.described(library, library.view, array=array.args[0])  # for C too
+    return described.field_of(library, array, key)
+
+
+def _require_same(path: Path, array: Term, value: Term, check: arrays.ArrayCheck, key: str) -> None:
+    library, known = check.library, path.facts.array(value)
+    needs_data = key == "device" and "allocated" in library.fields
+    if known and known.library == library.key and (check.is_traced or not known.is_traced):
+        other = known.view
+        if needs_data:
+            path.require(ops.truth(_is_allocated(library, other)), grounds=other)
+    else:
+        welcome = Welcome(library.key, True, needs_data)
+        other = _admit(path, value, library, welcome, check.is_traced)
+    if library.native:
+        return path.require(ops.agree(array, other, Aspect(library.key, key)))
+    both = [_field(path, library, one, key) for one in (array, other)]
+    if library is ANY_ARRAY:
+        words = library.dtype_name if key == "dtype" else "as_sizes(shape)"
+        both = [described.described(library, words, **{key: one}) for one in both]
+    path.require(ops.equates(*both))
 
 
 def _require_distributed(
     path: Path, value: Term, check: arrays.ArrayCheck, subclasses: bool
-) -> None:
-    parts = path.read(ops.ASK(value, ops.literal(subclasses), data=f"{check.key}_parts"))
-    shard, shape, requires_grad = (ops.ITEM(parts, ops.literal(place)) for place in range(3))
-    require_array(path, path.read(shard), check.of_the_shard(), subclasses=False)
-    for field in check.fields:
-        match field:
-            case arrays.Shape():
-                require_listed_sizes(path, path.read(shape), field)
-            case arrays.Strides():
-                require_array(path, shard, check.of_the_shard(field), subclasses=False)
-            case arrays.RequiresGrad(expected):
-                path.require(one_of(path.read(requires_grad), [expected]))
-            case arrays.Mesh() | arrays.Placements():
-                actual = path.read(ops.ASK(value, data=f"{check.key}_{field.key}"))
-                path.require(one_of(actual, [str(field)]))
+) -> Term:
+    def parts(tensor: Term, subclasses: bool) -> list[Term]:
+        found = path.read(ops.ASK(tensor, ops.literal(subclasses), data=check.library.parts))
+        return [ops.ITEM(found, ops.literal(place)) for place in range(3)]
+
+    local, shape, requires_grad = parts(value, subclasses)
+    shard = require_array(path, path.read(local), check.of_the_shard(), subclasses=False)
+    for field in check.each_field():
+        path.claim = field
+        if isinstance(field, arrays.Shape):
+            require_listed_sizes(path, path.read(shape), field)
+        elif isinstance(field, arrays.RequiresGrad):
+            path.require(one_of(path.read(requires_grad), [field.expected]))
+        elif isinstance(field, arrays.SameAs):
+            theirs = parts(path.read(path.translator.value(field.source.tree)), True)
+            if field.key == "shape":
+                path.require(ops.equates(shape, theirs[1]))
+            else:
+                _require_same(path, shard, path.read(theirs[0]), check, field.key)
+        elif isinstance(field, arrays.Mesh | arrays.Placements | arrays.Strides):
+            _require_field(path, shard if field.key == "strides" else value, check, field)
+    return shard

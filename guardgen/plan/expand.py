@@ -27,7 +27,8 @@ FIRST = Op("first", Kind.OBJECT, raises=True, once=True)  # of the items that `e
 
 def expand(spec: Spec, frame: Frame) -> Plan:
     absent = (name for c in frame.checks if isinstance(c, checks.NoAttr) for name in c.names)
-    path = Path(names_of(spec, frame).get, probed := frozenset(absent))
+    modules = {it.name: it.module if it.alias else it.name for it in spec.imports}
+    path = Path(names_of(spec, frame).get, probed := frozenset(absent), modules)
     return Plan(Expander(spec, path, probed).node(frame.root), path.symbols())
 
 

@@ -1,7 +1,8 @@
 """What is known at a point on the path to an entry, because every step before it held."""
 
-from contextlib import AbstractContextManager
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
 
 from guardgen.plan import ops
 from guardgen.plan.terms import Kind, Term
@@ -13,13 +14,46 @@ _SIZED = frozenset({"str", "bytes", "tuple", "list", "dict", "set", "frozenset"}
 _UNBOUNDED = frozenset({"**", "<<"})  # moved ahead of the test that bounds them, these could hang
 
 
+class KnownArray(NamedTuple):
+    """A value that has been admitted as an array of a library."""
+
+    library: str
+    view: Term  # what its fields are read from
+    is_plain: bool  # no subclass
+    is_traced: bool  # perhaps a stand-in
+
+
 class Facts:
     def __init__(self) -> None:
         # The values that a subject or a test may still have. A term in a tuple has been read.
         self._values: ScopedDict[Term | tuple[Term], frozenset[Any]] = ScopedDict()
+        self._arrays: ScopedDict[Term, KnownArray] = ScopedDict()
 
-    def scope(self) -> AbstractContextManager[object]:
-        return self._values.scope()
+    @contextmanager
+    def scope(self) -> Iterator[None]:
+        with self._values.scope(), self._arrays.scope():
+            yield
+
+    @property
+    def knows_arrays(self) -> bool:
+        return bool(self._arrays)
+
+    def learn_array(self, value: Term, array: KnownArray) -> None:
+        if array.is_plain or value not in self._arrays:
+            self._arrays.put(value, array)
+
+    def array(self, value: Term) -> KnownArray | None:
+        return self._arrays.get(value)
+
+    def rank_of(self, array: KnownArray) -> int | None:
+        ranks = self._values.get(ops.RANK(array.view, data=array.library), ())
+        return next(iter(ranks)) if len(ranks) == 1 else None
+
+    def dtypes_of(self, value: Term) -> frozenset[str]:
+        """The names that an array's dtype is known to be among, or none."""
+        array = self._arrays.get(value)
+        subject = array and ops.DTYPE(array.view, data=array.library)
+        return self._values.get(subject, frozenset()) if subject else frozenset()
 
     def learn(self, test: Term) -> None:
         if test.op is ops.NOT:
@@ -78,10 +112,11 @@ class Facts:
 
     def _stays_in_builtins(self, term: Term) -> bool:
         if term.op is ops.LEN:
-            return self.type_of(term.args[0]) in _SIZED
+            return term.args[0].op is ops.STORED or self.type_of(term.args[0]) in _SIZED
         if term.op is ops.ITEM:  # not for a dict, which may run a colliding key's __eq__
             container, key = term.args
-            return self.type_of(container) in ("tuple", "list") and key.op is ops.INTEGER
+            is_listed = container.op is ops.STORED or self.type_of(container) in ("tuple", "list")
+            return is_listed and key.op is ops.INTEGER
         if term.op is ops.TRUTH:
             return self._is_number(term.args[0]) or self.type_of(term.args[0]) in _SIZED
         return self._is_arithmetic(term)

@@ -1,8 +1,9 @@
 """The operations that a plan is made of, and the constructors that pick among them."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
+from guardgen.libraries import LIBRARIES
 from guardgen.plan.terms import Kind, Op, Term, keyed, lasting
 
 _OBJECT, _INT, _BOOL = Kind.OBJECT, Kind.INT, Kind.BOOL
@@ -13,8 +14,34 @@ def _python(name: str, kind: Kind, *, once: bool = False, named: bool = False) -
     return Op(name, kind, raises=True, runs_python=True, once=once, named=named)
 
 
-def _field(name: str, kind: Kind, *, rereads: bool = False) -> Op:
-    return Op(name, kind, rereads=rereads, is_array_field=True)
+def _field(name: str, kind: Kind, *, rereads: bool = False, raises: bool = False) -> Op:
+    return Op(name, kind, raises=raises, rereads=rereads, is_array_field=True)
+
+
+class Welcome(NamedTuple):
+    """Which of a library's arrays a check admits."""
+
+    library: str
+    subclasses: bool
+    needs_data: bool
+
+
+class Aspect(NamedTuple):
+    """What two arrays are compared in."""
+
+    library: str
+    field: str
+
+
+class Method(NamedTuple):
+    """A call of one of a tensor's methods."""
+
+    library: str
+    name: str
+    axis: int | None = None
+
+    def __str__(self) -> str:
+        return f"{self.name}({'' if self.axis is None else self.axis})"
 
 
 # Leaves. The comment after an operation gives its data.
@@ -69,7 +96,6 @@ DISTINCT = Op("distinct", _BOOL)
 LEN = _python("length", _INT, named=True)
 REPR = _python("representation", _OBJECT)
 INDEX = _python("index", _OBJECT)
-DTYPE_NAME = _python("dtype_name", _OBJECT)  # the last dotted part of str(dtype)
 LOOKUP = _python("lookup", _OBJECT, once=True)  # the name of an attribute that may be absent
 IS_ABSENT = Op("is_absent", _BOOL)
 PRESENT = Op("present", _OBJECT, raises=True)  # a LOOKUP's result, unless absent
@@ -77,22 +103,30 @@ PRESENT = Op("present", _OBJECT, raises=True)  # a LOOKUP's result, unless absen
 # Arrays. The data is the library, unless it is given.
 IS_ARRAY = Op("is_array", _BOOL)  # of any subclass
 PLAIN = Op("plain", _OBJECT, raises=True, named=True)  # without a subclass's overrides
-DENSE = _field("dense", _BOOL)  # whether a meta tensor is wanted
+REPORTED = Op("reported", _OBJECT, raises=True, named=True)  # likewise, or a stand-in. The Welcome.
+ADMITTED = _field("admitted", _BOOL, raises=True)  # of what is REPORTED. The Welcome.
+DENSE = _field("dense", _BOOL)  # whether one without data will do
 CONJUGATED = _field("conjugated", _BOOL)
 STRIDED = _field("strided", _BOOL)  # neither sparse nor distributed
 ALLOCATED = _field("allocated", _BOOL)
 DTYPE = _field("dtype", _OBJECT, rereads=True)  # a subject
+DTYPE_OBJECT = _field("dtype_object", _OBJECT, raises=True)
 DEVICE = _field("device", _OBJECT)  # a subject: the kind of device
 DEVICE_INDEX = _field("device_index", _INT)
 RANK = _field("rank", _INT)
 SIZE = _field("size", _INT)  # the Axis
+SIZE_AT = _field("size_at", _INT, raises=True)  # an Axis that the array may not have
 STRIDE = _field("stride", _INT)  # the Axis. NumPy's are in bytes, a tensor's in elements.
 ITEMSIZE = _field("itemsize", _INT)
 ADDRESS = _field("address", _INT)
 CONTIGUOUS = _field("contiguous", _BOOL)
+FORTRAN = _field("fortran", _BOOL)
+CHANNELS_LAST = _field("channels_last", _BOOL)
 WRITEABLE = _field("writeable", _BOOL)
 REQUIRES_GRAD = _field("requires_grad", _BOOL)
 DISPATCH_KEYS = _field("dispatch_keys", _INT)
+AGREE = _field("agree", _BOOL)  # two arrays. The Aspect.
+METHOD = Op("method", _INT, raises=True, runs_python=True, named=True, is_array_field=True)
 STORED = Op("stored", _OBJECT, raises=True, named=True)  # the Member that is its getter or method
 ASK = _python("ask", _OBJECT, named=True)  # the name of the run-time helper that answers
 
@@ -110,10 +144,25 @@ def library_of(term: Term) -> str | None:
     """The library whose array the term reads, if it reads one."""
     if term.op is DENSE:
         return "torch"
-    if not term.op.is_array_field and term.op not in (IS_ARRAY, PLAIN):
+    if not term.op.is_array_field and term.op not in (IS_ARRAY, PLAIN, REPORTED):
         return None
-    library: str = term.data.library if term.op in (SIZE, STRIDE) else term.data
+    library: str = getattr(term.data, "library", term.data)
     return library
+
+
+def is_noted_field(term: Term) -> bool:
+    """Whether C reads this from an array, and takes notes of all that it depends on."""
+    key = library_of(term)
+    if key is None or not LIBRARIES[key].native or (term.op, key) == (CHANNELS_LAST, "numpy"):
+        return False
+    return term.op not in (ADDRESS, ITEMSIZE, DTYPE_OBJECT, AGREE, METHOD, REPORTED, ADMITTED)
+
+
+def _may_be_symbolic(subject: Term) -> bool:
+    """Whether it comes from a size of a stand-in, which no set or table can look up."""
+    if subject.op is DIVIDE:
+        return _may_be_symbolic(subject.args[0])
+    return subject.op in (SIZE, SIZE_AT, STRIDE, ADDRESS) and subject.args[0].op is REPORTED
 
 
 def fits(value: int) -> bool:
@@ -134,7 +183,14 @@ def boxed(value: Any) -> Term:
 
 def among(subject: Term, values: Iterable[Any]) -> Term:
     constants = tuple(sorted(set(values)))
+    if _may_be_symbolic(subject):
+        return any_of(ORDER(subject, literal(constant), data="==") for constant in constants)
     return AMONG(subject, data=constants) if constants else NEVER
+
+
+def agree(one: Term, other: Term, aspect: Aspect) -> Term:
+    is_settled = one is other or aspect == ("numpy", "device")
+    return ALWAYS if is_settled else AGREE(one, other, data=aspect)
 
 
 def is_type(value: Term, name: str) -> Term:

@@ -1,11 +1,12 @@
 """Write down the steps on the way to an entry, leaving out those that earlier ones imply."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 
 from guardgen.plan import ops
 from guardgen.plan.facts import Facts
 from guardgen.plan.graph import Step
+from guardgen.plan.metadata import Metadata
 from guardgen.plan.terms import Term
 from guardgen.plan.translate import Translator
 from guardgen.scopes import ScopedDict
@@ -14,10 +15,15 @@ from guardgen.spec.expression import VALUE, Expression
 
 
 class Path:
-    def __init__(self, outside: Callable[[str], Term | None], probed: frozenset[str]) -> None:
+    def __init__(
+        self,
+        outside: Callable[[str], Term | None],
+        probed: frozenset[str],
+        modules: Mapping[str, str] = {},
+    ) -> None:
         """`outside` resolves the names that this path does not bind, builtins aside."""
         self.facts = Facts()
-        self.translator = Translator(self._resolve, probed)
+        self.translator = Translator(self._resolve, probed, Metadata(self.facts, modules))
         self.source = ""  # the spec's text for the steps being written
         self.claim: Check | None = None  # the field of an array check that they serve
         self.may_move = False  # whether these steps compete with other entries' steps

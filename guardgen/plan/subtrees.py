@@ -31,8 +31,6 @@ _NOTED = frozenset(
     | {ops.IDENTICAL, ops.DISTINCT, ops.IS_HELD, ops.TYPE_IS_HELD, ops.IS_INSTANCE}
     | {ops.IN_SET, ops.IS_ITERATOR, ops.TRUTH, *_FIELDS}
 )
-_NOTED_LIBRARIES = ("numpy", "torch", "paddle")
-_UNNOTED_FIELDS = (ops.ADDRESS, ops.ITEMSIZE)
 
 
 class Policy(NamedTuple):
@@ -235,9 +233,7 @@ def _has_other_root(test: Term) -> bool:
 
 
 def _is_noted(term: Term) -> bool:
-    return term.op in _NOTED or (
-        ops.library_of(term) in _NOTED_LIBRARIES and term.op not in _UNNOTED_FIELDS
-    )
+    return term.op in _NOTED or ops.is_noted_field(term)
 
 
 def _owner(term: Term) -> Term | None:

@@ -27,9 +27,14 @@ def _folds(value: Any) -> bool:
 
 
 class Translator:
-    def __init__(self, resolve: Callable[[str], Term], probed: Container[str]) -> None:
-        """`probed` has the attribute names that some `no_attr` asks about."""
-        self._resolve, self._probed = resolve, probed
+    def __init__(
+        self, resolve: Callable[[str], Term], probed: Container[str], refine: Callable[[Term], Term]
+    ) -> None:
+        """`probed` has the attribute names that some `no_attr` asks about.
+
+        `refine` is given the term of each expression, innermost first, and may give a better one.
+        """
+        self._resolve, self._probed, self._refine = resolve, probed, refine
 
     def attr(self, owner: Term, name: str) -> Term:
         if name in self._probed:  # share the read with `no_attr`
@@ -46,6 +51,9 @@ class Translator:
         return ops.truth(self.value(tree))
 
     def value(self, tree: ast.expr) -> Term:
+        return self._refine(self._value(tree))
+
+    def _value(self, tree: ast.expr) -> Term:
         value = self.value
         match tree:
             case ast.Constant(constant):

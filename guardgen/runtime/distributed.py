@@ -70,3 +70,29 @@ def paddle_placements(tensor: Any) -> str:
         else:
             names.append(repr(placement))
     return "[" + ", ".join(names) + "]"
+
+
+def jax_parts(array: Any, subclasses: bool) -> tuple[Any, tuple[int, ...], bool]:
+    """This process's first shard, and the whole array's shape. JAX tracks no gradient."""
+    jax = sys.modules["jax"]
+    is_array = type(array) is jax._src.array.ArrayImpl
+    if not is_array or type(array.sharding) is not jax.sharding.NamedSharding:
+        raise TypeError("not a JAX array with a NamedSharding")
+    return array.addressable_data(0), array.shape, False
+
+
+def jax_mesh(array: Any) -> str:
+    """The ids of the devices, as a spec writes them."""
+    return str(array.sharding.mesh.device_ids.tolist())
+
+
+def jax_placements(array: Any) -> str:
+    """The placements, as a spec writes them. What a spec has no name for keeps its repr."""
+    axes, spec = array.sharding.mesh.axis_names, array.sharding.spec
+    names = dict.fromkeys(axes, "replicate") | dict.fromkeys(spec.unreduced, "partial(sum)")
+    for dimension, along in enumerate(spec):
+        along = along if type(along) is tuple else () if along is None else (along,)
+        if list(along) != [axis for axis in axes if axis in along]:  # not in the mesh's order
+            return repr(spec)
+        names |= dict.fromkeys(along, f"shard({dimension})")
+    return "[" + ", ".join(names.values()) + "]"

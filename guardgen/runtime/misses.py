@@ -94,7 +94,8 @@ class Search:
         try:
             if eval(code, self.names):
                 return
-            found = eval(actual, {"it": value, "shown": shown, "kind": kind_of, "typed": typed})
+            words = {"it": value, "shown": shown, "kind": kind_of, "typed": typed}
+            found = eval(actual, self.names if "__value__" in actual else words)
         except Exception as error:
             found = shown_error(type(error), error.args)
         inputs: dict[str, str] = {}

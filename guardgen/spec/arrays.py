@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import ast
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NoReturn, cast, get_args
 
+from guardgen.libraries import LIBRARIES
+from guardgen.libraries.library import Library
 from guardgen.spec.checks import Check, FlagCheck, IsInstance, NamesCheck, SizesCheck, Type
+from guardgen.spec.expression import Expression
 
 
 class Dtype(NamesCheck):
@@ -30,6 +34,18 @@ class Contiguous(FlagCheck):
     """Whether the array is contiguous in row-major order."""
 
     key = "contiguous"
+
+
+class Fortran(FlagCheck):
+    """Whether the array is contiguous in column-major order."""
+
+    key = "fortran"
+
+
+class ChannelsLast(FlagCheck):
+    """Whether the array has 4 or 5 dimensions, and is contiguous with the second one innermost."""
+
+    key = "channels_last"
 
 
 class Writeable(FlagCheck):
@@ -70,6 +86,12 @@ class Allocated(FlagCheck):
     key = "allocated"
 
 
+class Traced(FlagCheck):
+    """Whether to admit the stand-ins of export, fake mode, `vmap` and `functionalize` too."""
+
+    key = "traced"
+
+
 @dataclass(frozen=True)
 class Mesh(Check):
     """The tensor is distributed over these ranks, in nested lists of the mesh's shape."""
@@ -96,9 +118,6 @@ def _listed(items: Any) -> str:
     return f"[{', '.join(map(_listed, items))}]" if isinstance(items, tuple) else str(items)
 
 
-_OF_TENSORS = (Dtype, Shape, Strides, Contiguous, Device, RequiresGrad, Aligned)
-
-
 @dataclass(frozen=True)
 class DispatchKeys(Check):
     """The tensor's own dispatch key set has exactly these bits."""
@@ -108,14 +127,64 @@ class DispatchKeys(Check):
 
 
 @dataclass(frozen=True)
+class SameAs(Check):
+    """A field is the same as that of another array of the library, as in `dtype: q.dtype`."""
+
+    field: str
+    source: Expression
+
+    @property
+    def key(self) -> str:  # type: ignore[override]
+        return self.field
+
+    def expressions(self) -> tuple[Expression, ...]:
+        tree = ast.Attribute(self.source.tree, self.field, ast.Load())
+        return (Expression.from_tree(tree, self.source.at),)
+
+    def __str__(self) -> str:
+        return self.expressions()[0].text
+
+
+COMPARABLE: tuple[type[Check], ...] = (Dtype, Shape, Strides, Device)
+"""The fields that may be given as another array's."""
+
+Flag = Contiguous | Fortran | ChannelsLast | Writeable | RequiresGrad
+"""The fields that only compare a bool."""
+
+Field = (Dtype | Shape | Strides | Flag | Device | Aligned | Allocated | Traced) | (
+    DispatchKeys | Mesh | Placements | SameAs
+)
+"""Every field. Each `match` over these ends in `unhandled`, so mypy finds one that is left out."""
+
+
+def unhandled(field: NoReturn) -> NoReturn:
+    raise NotImplementedError(f"the array field {field!r} is not handled here")
+
+
+@dataclass(frozen=True)
 class ArrayCheck(Check):
     """The value is an array of one library, and the fields match."""
 
+    library: ClassVar[Library]
     allowed: ClassVar[tuple[type[Check], ...]]
     fields: tuple[Check, ...]
 
+    def __init_subclass__(cls, key: str) -> None:
+        cls.key, cls.library = key, LIBRARIES[key]
+        kinds = (kind for kind in get_args(Field) if kind is not SameAs)
+        cls.allowed = tuple(kind for kind in kinds if kind.key in cls.library.fields)
+        cls.__doc__ = f"The value is {cls.library.noun}, and these fields match."
+
+    def __post_init__(self) -> None:
+        for field in self.fields:
+            if not isinstance(field, Field) or field.key not in self.library.fields:
+                raise TypeError(f"`{self.key}` has no field {field!r}")
+
     def nested(self) -> tuple[Check, ...]:
         return self.fields
+
+    def each_field(self) -> tuple[Field, ...]:
+        return cast("tuple[Field, ...]", self.fields)
 
     @property
     def asks_for_unallocated(self) -> bool:
@@ -124,61 +193,50 @@ class ArrayCheck(Check):
     @property
     def asks_for_data(self) -> bool:
         """Beside `asks_for_unallocated`, this makes a check that nothing passes."""
-        needs_data = any(isinstance(field, Device | Aligned) for field in self.fields)
-        return needs_data or Allocated(True) in self.fields or not self.asks_for_unallocated
+        if not self.asks_for_unallocated:
+            return Device("meta") not in self.fields
+        return Allocated(True) in self.fields or any(
+            field.key in (Device.key, Aligned.key) for field in self.fields
+        )
+
+    @property
+    def is_traced(self) -> bool:
+        return Traced(True) in self.fields
 
     @property
     def is_distributed(self) -> bool:
         return any(isinstance(field, Mesh | Placements) for field in self.fields)
 
-    def of_the_shard(self, *strides: Strides) -> ArrayCheck:
-        """What a distributed tensor's shard must pass. Strides may have to wait for symbols."""
-        others = (Shape, RequiresGrad, Mesh, Placements, Strides)
-        fields = (field for field in self.fields if not isinstance(field, others))
-        return replace(self, fields=(*fields, *strides))
+    def of_the_shard(self) -> ArrayCheck:
+        """What a distributed tensor's shard must pass first. The rest may need symbols."""
+        others = (Shape, RequiresGrad, Mesh, Placements, Strides, SameAs)
+        return replace(self, fields=tuple(f for f in self.fields if not isinstance(f, others)))
 
 
-class Numpy(ArrayCheck):
-    """The value is a NumPy array, and these fields match."""
-
-    key = "numpy"
-    allowed = (Dtype, Shape, Strides, Contiguous, Writeable, Device, Aligned)
+# A library needs a class of its own here only if other code names it.
+class Numpy(ArrayCheck, key="numpy"): ...
 
 
-class Torch(ArrayCheck):
-    """The value is a dense torch tensor, and these fields match."""
-
-    key = "torch"
-    allowed = (*_OF_TENSORS, DispatchKeys, Mesh, Placements)
-
-    @property
-    def asks_for_meta(self) -> bool:
-        """Whether `device: meta` admits a tensor without data."""
-        return Device("meta") in self.fields
+class Torch(ArrayCheck, key="torch"): ...
 
 
-class Paddle(ArrayCheck):
-    """The value is a dense Paddle tensor, and these fields match."""
-
-    key = "paddle"
-    allowed = (*_OF_TENSORS, Allocated, Mesh, Placements)
+class Paddle(ArrayCheck, key="paddle"): ...
 
 
-class MindSpore(ArrayCheck):
-    """The value is a MindSpore tensor, and these fields match."""
-
-    key = "mindspore"
-    allowed = (*_OF_TENSORS, Allocated)
+class MindSpore(ArrayCheck, key="mindspore"): ...
 
 
-class Array(ArrayCheck):
-    """The value has a `shape` and a `dtype`, and these fields match."""
-
-    key = "array"
-    allowed = (Dtype, Shape)
+class Array(ArrayCheck, key="array"): ...
 
 
-ARRAY_CHECKS: tuple[type[ArrayCheck], ...] = (Numpy, Torch, Paddle, MindSpore, Array)
+def _check_for(key: str) -> type[ArrayCheck]:
+    named = [kind for kind in ArrayCheck.__subclasses__() if kind.key == key]
+    kind = named[0] if named else type(key.title(), (ArrayCheck,), {}, key=key)
+    globals()[kind.__name__] = kind  # where pickle looks for it
+    return kind
+
+
+ARRAY_CHECKS: tuple[type[ArrayCheck], ...] = tuple(map(_check_for, LIBRARIES))
 
 
 def admits_subclasses(beside: tuple[Check, ...]) -> bool:

@@ -8,7 +8,16 @@ import re
 from collections.abc import Collection
 
 from guardgen.collector import collector_paused
-from guardgen.spec.arrays import Aligned, ArrayCheck, Device, DispatchKeys, Dtype, Mesh, Placements
+from guardgen.spec.arrays import (
+    Aligned,
+    ArrayCheck,
+    Device,
+    DispatchKeys,
+    Dtype,
+    Mesh,
+    Placements,
+    SameAs,
+)
 from guardgen.spec.checks import (
     ALL_OF,
     Access,
@@ -130,6 +139,8 @@ def _operand(check: Check, taken: Collection[str]) -> Yaml:
             return quoted(check.text)
         case Device() | Mesh() | Placements():
             return str(check)
+        case SameAs():
+            return _python(str(check))
         case Aligned():
             return str(check.multiple)
         case DispatchKeys():

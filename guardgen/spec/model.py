@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Final, TypeAlias
 
 from guardgen.errors import Position
-from guardgen.spec.arrays import Numpy, Paddle, Torch
+from guardgen.spec.arrays import ArrayCheck
 from guardgen.spec.checks import Check, Operand, Use, walk
 from guardgen.spec.expression import Expression
 
@@ -168,7 +168,7 @@ class Spec:
     def libraries(self) -> frozenset[str]:
         """The array libraries that the checks name, of those whose arrays C reads directly."""
         checks = (check for frame in self.frames for check in frame.checks)
-        return frozenset(check.key for check in checks if isinstance(check, Numpy | Torch | Paddle))
+        return frozenset(c.key for c in checks if isinstance(c, ArrayCheck) and c.library.native)
 
     @cached_property
     def operands(self) -> tuple[Operand, ...]:

@@ -5,16 +5,8 @@ from __future__ import annotations
 import inspect
 from typing import Any
 
-from guardgen.spec.arrays import (
-    ARRAY_CHECKS,
-    Aligned,
-    ArrayCheck,
-    Device,
-    DispatchKeys,
-    Dtype,
-    Mesh,
-    Placements,
-)
+from guardgen.spec.array_schema import field_schema
+from guardgen.spec.arrays import ARRAY_CHECKS, ArrayCheck
 from guardgen.spec.checks import (
     ALL_OF,
     CHECKS,
@@ -33,7 +25,6 @@ from guardgen.spec.checks import (
     SizesCheck,
 )
 from guardgen.spec.model import VERSION
-from guardgen.spec.vocabulary import DEVICES, DTYPES, PLACEMENTS, Vocabulary
 
 Schema = dict[str, Any]
 
@@ -96,11 +87,8 @@ def _checks(name: str, kinds: tuple[type[Check], ...], array: type[ArrayCheck] |
 def _operand(kind: type[Check], array: type[ArrayCheck] | None) -> Schema:
     if kind is Equals:
         return {}
-    if kind is Dtype and array and array.key in DTYPES:
-        return _one_or_more(_word(DTYPES[array.key]))
-    if kind is Device and array:
-        kinds = DEVICES[array.key].names
-        return _word(Vocabulary(kinds, pattern=f"({'|'.join(kinds)}):[0-9]+"))
+    if array and (special := field_schema(kind, array.library)):
+        return special
     if issubclass(kind, ArrayCheck):
         return _ref(kind.key)
     forms: dict[type[Check] | tuple[type[Check], ...], Schema] = {
@@ -108,9 +96,6 @@ def _operand(kind: type[Check], array: type[ArrayCheck] | None) -> Schema:
         (NamesCheck, SizesCheck): _one_or_more(_scalar()),
         ItemsCheck: {"anyOf": [_scalar(), _list({})]},
         FlagCheck: {"type": "boolean"},
-        (Aligned, DispatchKeys): {"type": ["integer", "string"], "minimum": 1},
-        Mesh: _list({"type": ["integer", "array"], "minimum": 0}),
-        Placements: _one_or_more(_word(PLACEMENTS)),
         Each: _ref("checks"),
         AnyOf: _list(_ref("checks")),
     }
@@ -119,12 +104,6 @@ def _operand(kind: type[Check], array: type[ArrayCheck] | None) -> Schema:
 
 def _or_placeholder(form: Schema) -> Schema:
     return {"anyOf": [form, _text() | {"pattern": _PLACEHOLDER}]}
-
-
-def _word(vocabulary: Vocabulary) -> Schema:
-    further = _text() | {"pattern": f"^({vocabulary.pattern})$"}
-    listed = {"enum": list(vocabulary.names)}
-    return _or_placeholder({"anyOf": [listed, further]} if vocabulary.pattern else listed)
 
 
 def _doc(kind: type[Check]) -> str:

@@ -105,6 +105,25 @@ gg_numpy_is_writeable(PyObject *array)
     return PyArray_ISWRITEABLE(GG_ARRAY(array));
 }
 
+GG_INLINE bool
+gg_numpy_is_fortran(PyObject *array)
+{
+    return PyArray_IS_F_CONTIGUOUS(GG_ARRAY(array));
+}
+
+GG_INLINE PyObject *
+gg_numpy_dtype_object(PyObject *array)
+{
+    return Py_NewRef((PyObject *)PyArray_DESCR(GG_ARRAY(array)));
+}
+
+GG_INLINE bool
+gg_numpy_same_dtype(PyObject *one, PyObject *other)
+{
+    PyArray_Descr *a = PyArray_DESCR(GG_ARRAY(one)), *b = PyArray_DESCR(GG_ARRAY(other));
+    return GG_LIKELY(a == b) || PyArray_EquivTypes(a, b);
+}
+
 /* The rank has been checked, but user code may have changed it since. */
 GG_INLINE int64_t
 gg_numpy_size(PyObject *array, int64_t axis)
@@ -118,5 +137,7 @@ gg_numpy_stride(PyObject *array, int64_t axis)
 {
     return gg_in_range(gg_numpy_rank(array), &axis) ? PyArray_STRIDES(GG_ARRAY(array))[axis] : -1;
 }
+
+GG_DEFINE_LAYOUTS(numpy, gg_numpy_itemsize)
 
 #endif

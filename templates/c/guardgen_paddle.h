@@ -74,6 +74,9 @@ gg_paddle_stride(PyObject *tensor, int64_t axis)
     return gg_paddle_item(tensor, gg_paddle_strides_offset, axis);
 }
 
+GG_DEFINE_LAYOUTS(paddle, GG_IN_ELEMENTS)
+GG_DEFINE_FORTRAN(paddle)
+
 GG_INLINE int64_t
 gg_paddle_address(PyObject *tensor)
 {

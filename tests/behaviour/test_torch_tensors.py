@@ -4,11 +4,12 @@ import warnings
 
 import numpy as np
 import pytest
+import readers
 import torch
 from tables import guards_fixture, table_test
 from torch._subclasses import FakeTensorMode
 
-z = torch.zeros
+build, z = readers.build, torch.zeros
 
 
 class Lying(torch.Tensor):
@@ -89,6 +90,17 @@ test_fields = table_test(
             [z(2, 3).T, z(2, 3, 4, 5).to(memory_format=torch.channels_last)],
             [z(2, 3), None],
         ),
+        (
+            "torch: {channels_last: true}",
+            [z(2, 4, 5, 3).permute(0, 3, 1, 2), z(2, 4, 5, 6, 3).movedim(-1, 1), z(2, 1, 3, 3)],
+            [z(2, 3, 4, 5), z(2, 4, 3).mT, z(2, 4, 5, 6).permute(0, 3, 1, 2)[:, :3], z(())],
+        ),
+        ("torch: {channels_last: false}", [z(2, 3, 4, 5), z(1)], [z(2, 3, 1, 1), None]),
+        (
+            "torch: {fortran: true}",
+            [z(2, 3).T, z(3), z(()), z(0, 3), z(1, 3)],
+            [z(2, 3), z(4)[::2]],
+        ),
         ("torch: {requires_grad: true}", [PARAMETER, PARAMETER * 2, PARAMETER[0]], [z(1)]),
         ("torch: {requires_grad: false}", [PARAMETER.detach(), INFERENCE], [PARAMETER]),
         ("torch: {device: cpu}", [z(1)], [meta(1)]),
@@ -115,6 +127,12 @@ test_fields = table_test(
             [z(1).as_subclass(Lying)],
             [*WITHOUT_PLAIN_DATA, freed().as_subclass(Lying), None, Impostor()],
         ),
+        (
+            "{type: Lying, torch: {dtype: [float8_e4m3fnuz, int8], fortran: true}}",
+            [TYPED["float8_e4m3fnuz"].as_subclass(Lying)],
+            [z(1).as_subclass(Lying)],
+        ),
+        ("{isinstance: object, torch: {device: xla}}", [], [z(1), z(1).as_subclass(Lying)]),
         ("{type: torch.nn.Parameter, torch: {}}", [PARAMETER], [z(1)]),
         ("array: {dtype: float32, shape: [2, 3]}", [z(2, 3), meta(2, 3)], [z(2, 3).double()]),
         ("equals: !py torch.Size([2])", [z(2).shape], [(2,), z(3).shape]),
@@ -177,6 +195,7 @@ def test_tensor_inside_a_functional_transform_is_a_miss(guards):
     assert answers == [None, None]
 
 
+@pytest.mark.skipif(torch.__version__ < "2.10", reason="torch's C interface has no such read")
 def test_copy_on_write_stays_lazy(guards):
     x = torch._lazy_clone(z(8))
     assert guards.aligned(x) == 0

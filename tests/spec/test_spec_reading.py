@@ -3,17 +3,18 @@
 import ast
 import math
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
 from spec_samples import EVERYTHING, REFERENCE, checks_of, with_body
 
 from guardgen.errors import Position
+from guardgen.libraries import LIBRARIES
 from guardgen.spec import arrays, checks
 from guardgen.spec.expression import Expression
 from guardgen.spec.load import loads
 from guardgen.spec.model import Import, ParameterKind
-from guardgen.spec.vocabulary import DTYPES
 
 E = Expression.parse
 
@@ -160,10 +161,11 @@ def test_empty_entries_is_not_an_entry():
 
 def test_numpy_names_its_dtypes_as_listed():
     codes = [*"?bhilqBHILQefdgFDGOMm", "U3", "S3", "V3", "M8[10s]", "m8[us]", "M8[D]"]
-    assert [code for code in codes if np.dtype(code).name not in DTYPES["numpy"]] == []
+    assert [code for code in codes if np.dtype(code).name not in LIBRARIES["numpy"].dtypes] == []
 
 
 def test_reference_lists_every_check():
-    first_cells = " ".join(re.findall(r"^\| (.*?) \|", REFERENCE, re.MULTILINE))
+    pages = REFERENCE + (Path(__file__).parents[2] / "docs/arrays.md").read_text("utf-8")
+    first_cells = " ".join(re.findall(r"^\| (.*?) \|", pages, re.MULTILINE))
     kinds = (*checks.CHECKS, *arrays.ARRAY_CHECKS, *arrays.Torch.allowed)
     assert [kind.key for kind in kinds if f"`{kind.key}`" not in first_cells] == []

@@ -6,6 +6,7 @@ import enum
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from guardgen.cli.tree import array_words
 from guardgen.lower.sharing import essential
 from guardgen.plan import ops
 from guardgen.plan.expand import FIRST
@@ -43,15 +44,7 @@ _VALUES = {
     FIRST: "first({0})",
     ops.LEN: "len({0})",
     ops.REPR: "repr({0})",
-    ops.DTYPE: "{0}.dtype",
-    ops.DEVICE: "{0}.device.type",
-    ops.DEVICE_INDEX: "{0}.device.index",
-    ops.RANK: "{0}.ndim",
-    ops.SIZE: "{0}.shape[{data.place}]",
-    ops.STRIDE: "{0}.strides[{data.place}]",
-    ops.ITEMSIZE: "{0}.itemsize",
-    ops.STORED: "{0}.{data}",
-    ops.ASK: "{data}({0})",
+    **array_words.VALUES,
 }
 # Each test, and its opposite.
 _TESTS = {
@@ -66,22 +59,11 @@ _TESTS = {
     ops.IS_INSTANCE: ("{0} is an instance of {1}", "{0} is no instance of {1}"),
     ops.IS_ITERATOR: ("{0} is an iterator", "{0} is no iterator"),
     ops.IS_ABSENT: ("{0} is absent", "{0} is present"),
-    ops.IS_ARRAY: ("{0} is a {data} array of any class", "{0} is no {data} array"),
-    ops.DENSE: ("{0} is dense", "{0} is not dense"),
-    ops.STRIDED: ("{0} is dense", "{0} is not dense"),
-    ops.ALLOCATED: ("{0} is allocated", "{0} is unallocated"),
-    ops.CONJUGATED: ("{0} is a conjugated view", "{0} is no conjugated view"),
-    ops.CONTIGUOUS: ("{0} is contiguous", "{0} is not contiguous"),
-    ops.WRITEABLE: ("{0} is writeable", "{0} is read-only"),
-    ops.REQUIRES_GRAD: ("{0} requires grad", "{0} does not require grad"),
+    **array_words.TESTS,
     ops.READ: ("{0} can be read", "{0} cannot be read"),
 }
-_TYPES = {
-    "NoneType": "None",
-    "numpy": "a numpy array",
-    **{name: f"a {name} tensor" for name in ("torch", "paddle", "mindspore")},
-}
-_TRANSPARENT = (ops.EXACT, ops.PLAIN, ops.PRESENT, ops.INDEX)
+_TYPES = {"NoneType": "None", **array_words.TYPES}
+_TRANSPARENT = (ops.EXACT, ops.PRESENT, ops.INDEX, *array_words.TRANSPARENT)
 _JUNCTIONS = {ops.ALL: " and ", ops.BOTH: " and ", ops.ANY: " or ", ops.EITHER: " or "}
 _BRACKETS = {"tuple": "({})", "list": "[{}]", "set": "{{{}}}", "slice": "slice({})"}
 

@@ -17,6 +17,7 @@ from guardgen.emit.namespace import Namespace
 from guardgen.emit.reasons import reasons_of
 from guardgen.emit.spelling import Speller, Words
 from guardgen.emit.templates import template, verbatim
+from guardgen.libraries import LIBRARIES
 from guardgen.lower import ir
 from guardgen.lower.cleanup import add_cleanup, can_raise
 from guardgen.lower.flatten import flatten
@@ -43,11 +44,6 @@ _RESERVED = frozenset(_RESERVED_WORDS.split())
 _RESERVED_PREFIX = re.compile(r"(gg|npy|st|si|sa|sigev|each|part|subtree|table)_")
 _FEWEST_WITNESSED = 4  # fewer reads are as quick to repeat as a witness is to find
 _PREFIXES = {ir.Role.FRAME: "check_", ir.Role.EACH: "each_", ir.Role.SUBTREE: "subtree_"}
-_SHARED_FILES = {
-    "numpy": ("guardgen_numpy.h",),
-    "torch": ("guardgen_torch.h", "guardgen_torch.cpp"),
-    "paddle": ("guardgen_paddle.h", "guardgen_paddle.cpp"),
-}
 
 
 def _local_style(name: str) -> str:
@@ -174,5 +170,6 @@ def shared_files(libraries: Iterable[str]) -> dict[str, str]:
     """guardgen.h, and what reads these libraries' arrays."""
     files = {"guardgen.h": _header()}
     for library in sorted(libraries):
-        files |= {name: verbatim(f"c/{name}") for name in _SHARED_FILES[library]}
+        if native := LIBRARIES[library].native:
+            files |= {name: verbatim(f"c/{name}") for name in native.files}
     return files

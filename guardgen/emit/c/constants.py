@@ -10,6 +10,8 @@ from guardgen.spec.expression import Expression
 
 
 class Constants:
+    libraries = Namespace.libraries
+
     def __init__(self, namespace: Namespace) -> None:
         self._namespace = namespace
         self._names = Names(lambda name: False)

@@ -58,8 +58,8 @@ class _Prover:
 
     def _missing(self, terms: Iterable[Term]) -> list[Term]:
         inner_first = [inner for term in terms for inner in reversed([*term.walk()])]
-        proofs = dict.fromkeys(map(_proof_for, inner_first))
-        return [proof for proof in proofs if proof and proof not in self._proven]
+        proofs = dict.fromkeys(proof for inner in inner_first for proof in _proofs_for(inner))
+        return [proof for proof in proofs if proof not in self._proven]
 
     def _in_place(self, test: Term) -> Term:
         """Within `and` and `or`, a proof must only be asked for where its test is reached."""
@@ -78,12 +78,17 @@ def _is_logic(test: Term) -> bool:
     return test.op in (ops.ALL, ops.ANY) or (test.op is ops.NOT and _is_logic(test.args[0]))
 
 
-def _proof_for(term: Term) -> Term | None:
-    if not term.args or (value := term.args[0]).op in (ops.PLAIN, ops.INDEX):
-        return None
-    if term.op is ops.EXACT:
-        return ops.is_type(value, term.data)
-    if term.op is ops.SAME and value.kind is Kind.OBJECT:
-        return ops.is_type(value, type(term.args[1].data).__name__)
+def _proofs_for(term: Term) -> list[Term]:
+    if term.op is ops.EXACT and term.args[0].op is not ops.INDEX:
+        return [ops.is_type(term.args[0], term.data)]
+    if (
+        term.op is ops.SAME
+        and term.args[0].kind is Kind.OBJECT
+        and term.args[0].op is not ops.INDEX
+    ):
+        return [ops.is_type(term.args[0], type(term.args[1].data).__name__)]
     library = ops.library_of(term)
-    return ops.IS_ARRAY(value, data=library) if library and term.op is not ops.IS_ARRAY else None
+    if library is None or term.op is ops.IS_ARRAY:
+        return []
+    unproven = (array for array in term.args if array.op not in (ops.PLAIN, ops.REPORTED))
+    return [ops.IS_ARRAY(array, data=library) for array in unproven]

@@ -6,12 +6,13 @@ from guardgen.plan.graph import Case, Switch
 from guardgen.plan.terms import Kind, Op, Term
 
 TENSOR = Op("tensor", Kind.TENSOR, named=True)  # the library
+TRACKED = Op("tracked", Kind.INT)  # a torch tensor's traits, and the tensor. Unknown is -1.
 
 _MOST_TEXTS_IN_TURN, _MOST_NUMBERS_IN_TURN = 4, 32
-_SHARED_TRAITS = (ops.DTYPE, ops.DEVICE, ops.DEVICE_INDEX, ops.REQUIRES_GRAD)
+_SHARED_TRAITS = (ops.DTYPE, ops.DEVICE, ops.DEVICE_INDEX)
 _TRAITS: dict[str | None, tuple[Op, ...]] = {
     "torch": (*_SHARED_TRAITS, ops.DENSE, ops.CONJUGATED, ops.CONTIGUOUS),
-    "paddle": (*_SHARED_TRAITS, ops.STRIDED, ops.ALLOCATED),
+    "paddle": (*_SHARED_TRAITS, ops.STRIDED, ops.ALLOCATED, ops.REQUIRES_GRAD),
 }
 
 
@@ -22,10 +23,17 @@ def is_text(subject: Term) -> bool:
 
 class CRewriter(Rewriter):
     def rule(self, term: Term) -> Term:
-        if term.op is ops.PLAIN:  # C reads what is stored in any case
+        if term.op in (ops.PLAIN, ops.REPORTED):  # C reads what is stored in any case
             return term.args[0]
         if term.op in _TRAITS.get(library := ops.library_of(term), ()):
             return term.with_args([TENSOR(*term.args, data=library)])
+        if library == "torch" and term.op in (ops.REQUIRES_GRAD, ops.DTYPE_OBJECT):
+            both = TENSOR(*term.args, data=library), *term.args
+            return TRACKED(*both) if term.op is ops.REQUIRES_GRAD else term.with_args(both)
+        if term.op is ops.AGREE and library != "numpy" and term.data.field in ("dtype", "device"):
+            return term.with_args(TENSOR(array, data=library) for array in term.args)
+        if term.op is ops.AMONG and term.args[0].op is TRACKED:
+            return ops.any_of(ops.AMONG(*term.args, data=(str(b).lower(),)) for b in term.data)
         if term.op is ops.AMONG and (subject := term.args[0]).kind is not Kind.BOOL:
             most = _MOST_TEXTS_IN_TURN if is_text(subject) else _MOST_NUMBERS_IN_TURN
             if subject.op is ops.EXACT and len(term.data) > most:

@@ -10,19 +10,20 @@ from guardgen.plan.terms import Kind, Op, Term
 
 SHAPE = Op("shape", Kind.OBJECT, raises=True, named=True)  # the library
 STRIDES = Op("strides", Kind.OBJECT, raises=True, named=True)  # the library
-HAS_DATA = Op("has_data", Kind.BOOL, raises=True, rereads=True)
-IS_NESTED = Op("is_nested", Kind.BOOL, raises=True)
+# The data of this one is whether it is given a proxy, and whether the tensor needs data.
+IS_DENSE = Op("is_dense", Kind.BOOL, raises=True)
 # The data of these two is the method's name, and whether it is called on a proxy.
 TENSOR_METHOD = Op("tensor_method", Kind.BOOL, raises=True)
 TENSOR_STRIDES = Op("tensor_strides", Kind.OBJECT, raises=True, named=True)
+TENSOR_ADDRESS = Op("tensor_address", Kind.INT, raises=True)
+DEVICE_OBJECT = Op("device_object", Kind.OBJECT, raises=True)
 IS_ALIGNED = Op("is_aligned", Kind.BOOL, raises=True)  # the multiple
 IS_NAN = Op("is_nan", Kind.BOOL)
 IS_ZERO = Op("is_zero", Kind.BOOL)  # whether it is the negative one; the float comes twice
 
 _LARGEST_ALIGNMENT = 8  # of the usual NumPy dtypes
-_WHOLES = {ops.SIZE: SHAPE, ops.STRIDE: STRIDES}
+_WHOLES = {ops.SIZE: SHAPE, ops.SIZE_AT: SHAPE, ops.STRIDE: STRIDES}
 _TENSOR_METHODS = {
-    ops.ADDRESS: "const_data_ptr",
     ops.CONJUGATED: "is_conj",
     ops.CONTIGUOUS: "is_contiguous",
     ops.DEVICE_INDEX: "get_device",
@@ -41,6 +42,13 @@ class PythonRewriter(Rewriter):
     def rule(self, term: Term) -> Term:
         if term.op in _WHOLES:
             return term.with_args([self.rule(_whole(term))])
+        if term.op is ops.AGREE:
+            return self._agree(term.args[0], term.args[1], *term.data)
+        if term.op is ops.CHANNELS_LAST or (term.op is ops.FORTRAN and term.data != "numpy"):
+            both = SHAPE(*term.args, data=term.data), self._strides(term.args[0], term.data)
+            return ops.ASK(*both, data=f"is_{term.op.name}", kind=Kind.BOOL)
+        if term.op is ops.ADDRESS and term.data == "torch":
+            return _address(*term.args)
         if term.op is ops.RANK:
             return term.with_args([SHAPE(*term.args, data=term.data)])
         if term.op in _TENSOR_METHODS and term.data == "torch":
@@ -50,7 +58,7 @@ class PythonRewriter(Rewriter):
         if term.op is ops.AMONG and term.data == (0,) and (test := _is_aligned(term.args[0])):
             return test
         if term.op is ops.DENSE:
-            return _is_dense(term.args[0], meta=term.data)
+            return IS_DENSE(*term.args, data=(_is_proxy(*term.args), not term.data))
         if term.op is ops.IS_ITERATOR:  # which the usual containers need not be asked
             usual = (ops.is_type(term.args[0], name) for name in ("dict", "set", "list"))
             return ops.ALL(*map(ops.NOT, usual), term)
@@ -60,6 +68,29 @@ class PythonRewriter(Rewriter):
             if number == 0:
                 return IS_ZERO(term.args[0], term.args[0], data=math.copysign(1, number) < 0)
         return super().rule(term)
+
+    def _strides(self, array: Term, library: str) -> Term:
+        """In elements."""
+        strides = self.rule(STRIDES(array, data=library))
+        if library != "numpy":
+            return strides
+        return ops.ASK(strides, ops.ITEMSIZE(array, data=library), data="in_elements")
+
+    def _agree(self, one: Term, other: Term, library: str, field: str) -> Term:
+        def parts(array: Term) -> list[Term]:
+            if field == "shape":
+                return [SHAPE(array, data=library)]
+            if field == "strides":
+                return [self._strides(array, library)]
+            if field == "dtype":
+                return [ops.DTYPE_OBJECT(array, data=library)]
+            if library == "torch":
+                return [DEVICE_OBJECT(array)]
+            return [_of_paddle(op(array, data=library)) for op in _PADDLE_HELPERS]
+
+        operator = "is" if (library, field) == ("torch", "dtype") else "=="
+        pairs = zip(parts(one), parts(other), strict=True)
+        return ops.all_of(ops.truth(ops.compare(operator, *pair)) for pair in pairs)
 
     def merge_steps(self, steps: list[Step]) -> list[Step]:
         """Compare a shape with one tuple where every size is fixed. That settles the rank too."""
@@ -91,9 +122,20 @@ class PythonRewriter(Rewriter):
         return Switch((*single, *wholes), tuple(cases))
 
 
+def _is_proxy(tensor: Term) -> bool:
+    return tensor.op is ops.PLAIN or (tensor.op is ops.REPORTED and tensor.data.subclasses)
+
+
+def _address(tensor: Term) -> Term:
+    if tensor.op not in (ops.PLAIN, ops.REPORTED):
+        return TENSOR_ADDRESS(tensor)
+    helper = "tensor_address" if tensor.op is ops.PLAIN else "reported_address"
+    return ops.ASK(tensor, data=helper, kind=Kind.INT)
+
+
 def _method(tensor: Term, name: str, kind: Kind) -> Term:
     op = TENSOR_STRIDES if kind is Kind.OBJECT else TENSOR_METHOD
-    return op(tensor, data=(name, tensor.op is ops.PLAIN), kind=kind)
+    return op(tensor, data=(name, _is_proxy(tensor)), kind=kind)
 
 
 def _of_paddle(term: Term) -> Term:
@@ -106,15 +148,6 @@ def _of_paddle(term: Term) -> Term:
         getter = Member("paddle", "Tensor.stop_gradient")
         return ops.NOT(ops.STORED(*term.args, data=getter, kind=Kind.BOOL))
     return term
-
-
-def _is_dense(tensor: Term, *, meta: bool) -> Term:
-    stored = HAS_DATA(tensor, data=tensor.op is ops.PLAIN)
-    if meta:  # its address is read only to see that it has a storage
-        stored = ops.compare(">=", _method(tensor, "const_data_ptr", Kind.INT), ops.literal(0))
-    return ops.ALL(
-        ops.NOT(IS_NESTED(tensor)), ops.NOT(_method(tensor, "is_neg", Kind.BOOL)), stored
-    )
 
 
 def _is_aligned(offset: Term) -> Term | None:

@@ -3,13 +3,14 @@
 import sys
 from typing import Any
 
-from guardgen.evaluate.frameworks import MindSporeTensor
+from guardgen.evaluate.described import Described
 from guardgen.jit.builder import Trace
 from guardgen.jit.registry import register
 from guardgen.jit.rules.containers import guard_any_length, guard_items
 from guardgen.jit.rules.layers import guard_tables
 from guardgen.jit.rules.objects import guard_attributes, guard_class_of, guard_instance
 from guardgen.jit.rules.stored import fields_of
+from guardgen.libraries.mindspore import MINDSPORE
 from guardgen.spec import arrays
 
 _ORIGIN = "__ms_origin_object__"  # what was given to `mutable`
@@ -25,7 +26,7 @@ _CACHES = (  # which running or compiling a cell fills
 
 @register("mindspore.common.tensor.Tensor")
 def guard_tensor(trace: Trace) -> None:
-    stored = MindSporeTensor(trace.value)
+    stored = Described(MINDSPORE, trace.value)
     if "__ms_mutable__" in vars(trace.value):
         trace = _as_mutable(trace)
     if not trace.visit(trace.policy.arrays):
@@ -38,7 +39,7 @@ def guard_tensor(trace: Trace) -> None:
         raise trace.refusal("it is a placeholder of unknown shape")
     trace.check(arrays.MindSpore(fields_of(stored)))
     trace.attr("const_arg").guard_identity()
-    if (trace.policy.contents or trace.value.const_arg) and stored.is_allocated():
+    if (trace.policy.contents or trace.value.const_arg) and stored.field("allocated"):
         trace.apply(_contents).guard_equal()
 
 

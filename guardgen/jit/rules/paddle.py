@@ -6,16 +6,17 @@ import sys
 from typing import Any
 
 from guardgen import guards
-from guardgen.evaluate.frameworks import PaddleTensor
+from guardgen.evaluate.described import Described
 from guardgen.jit.builder import Trace
 from guardgen.jit.registry import register
 from guardgen.jit.rules.layers import guard_tables
 from guardgen.jit.rules.objects import guard_attributes, guard_class_of, guard_instance
 from guardgen.jit.rules.stored import fields_of
+from guardgen.libraries.paddle import DTYPES, PADDLE
+from guardgen.libraries.vocabulary import PLACEMENTS
 from guardgen.runtime.distributed import paddle_mesh, paddle_placements
 from guardgen.spec import arrays
 from guardgen.spec.checks import Check
-from guardgen.spec.vocabulary import DTYPES, PLACEMENTS
 
 _NATIVE = "paddle.base.libpaddle"
 _INITIALISERS = ("_init_func", "_init_op_creator")  # of a parameter that is yet to be allocated
@@ -24,18 +25,20 @@ _BOOKKEEPING = ("_helper", "_op_recorder")  # for building static programs
 
 @register("paddle.Tensor")
 def guard_tensor(trace: Trace) -> None:
-    paddle, whole = _paddle(), PaddleTensor(trace.value)
+    paddle, whole = _paddle(), Described(PADDLE, trace.value)
     if not trace.visit(trace.policy.arrays):
         return
     _guard_grad_mode(trace)
     guard_class_of(trace)
     if vars(trace.value) or type(trace.value) is not paddle.Tensor:
         guard_attributes(trace, skip=_INITIALISERS)
-    shard = PaddleTensor(whole.read("_local_value")) if whole.read("is_dist") else whole
-    if not shard.read("is_dense") or shard.field("dtype") not in DTYPES["paddle"]:
+    base, shard = paddle.Tensor, whole
+    if base.is_dist(trace.value):
+        shard = Described(PADDLE, base._local_value(trace.value))
+    if not base.is_dense(shard.array) or shard.dtype_name() not in DTYPES:
         raise trace.refusal("it is sparse, undefined or of strings")
     trace.check(arrays.Paddle((*distribution_of(trace), *fields_of(whole, shard))))
-    if trace.policy.contents and shard.is_allocated():
+    if trace.policy.contents and shard.field("allocated"):
         trace.apply(_contents).guard_equal()
 
 

@@ -3,20 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, Final
 
 from guardgen.spec import limits
-from guardgen.spec.arrays import (
-    ARRAY_CHECKS,
-    Aligned,
-    ArrayCheck,
-    Device,
-    DispatchKeys,
-    Dtype,
-    Mesh,
-    Placements,
-    Strides,
-)
+from guardgen.spec.arrays import ARRAY_CHECKS, ArrayCheck
 from guardgen.spec.checks import (
     ALL_OF,
     CHECKS,
@@ -34,19 +25,12 @@ from guardgen.spec.checks import (
     OperandCheck,
     Optional,
     Repr,
-    SizesCheck,
     Type,
 )
 from guardgen.spec.model import NODE_KEYS
 from guardgen.spec.read.data import read_data, read_data_list
 from guardgen.spec.read.expressions import read_path
-from guardgen.spec.read.fields import (
-    read_device,
-    read_dtypes,
-    read_mesh,
-    read_placements,
-    read_positive,
-)
+from guardgen.spec.read.fields import read_field
 from guardgen.spec.read.messages import read_message
 from guardgen.spec.read.objects import read_class, read_object
 from guardgen.spec.read.reader import (
@@ -60,7 +44,7 @@ from guardgen.spec.read.reader import (
 )
 from guardgen.spec.read.scalars import WORDS, read_flag
 from guardgen.spec.read.scope import Scope
-from guardgen.spec.read.sizes import read_length, read_sizes
+from guardgen.spec.read.sizes import read_length
 from guardgen.spec.read.syntax import identifier
 from guardgen.spec.read.values import Mapping, Scalar, Sequence, Value
 
@@ -106,8 +90,11 @@ def _read_group(value: Value, scope: Scope, depth: int, library: Library) -> tup
     for key, item in pairs:
         if key.text == Message.key and not library:
             message = item  # which may show the symbols of the checks after it
+        elif library and (kind := kinds.get(key.text)):
+            if field := reader.attempt(read_field, item, kind, scope, library.library):
+                checks.append(replace(field, at=reader.position(key)))
         elif kind := kinds.get(key.text):
-            if arguments := reader.attempt(_arguments, item, kind, scope, depth, library):
+            if arguments := reader.attempt(_arguments, item, kind, scope, depth):
                 checks.append(kind(*arguments, at=reader.position(key)))
         elif key.text == ALL_OF:
             for group in reader.attempt(_groups, item, scope, depth, library, _read_group) or ():
@@ -131,9 +118,7 @@ def _read_group(value: Value, scope: Scope, depth: int, library: Library) -> tup
     return tuple(checks)
 
 
-def _arguments(
-    value: Value, kind: type[Check], scope: Scope, depth: int, library: Library
-) -> tuple[Any, ...]:
+def _arguments(value: Value, kind: type[Check], scope: Scope, depth: int) -> tuple[Any, ...]:
     """What to construct a check from."""
     if kind is Equals:
         return (read_data(value, scope),)
@@ -145,8 +130,6 @@ def _arguments(
         return (read_data_list(value, scope),)
     if issubclass(kind, FlagCheck):
         return (read_flag(value),)
-    if issubclass(kind, SizesCheck):
-        return (read_sizes(value, scope, signed=kind is Strides),)
     if issubclass(kind, ArrayCheck):
         return (read_checks(value, scope, depth + 1, kind),)
     if kind is Len:
@@ -159,19 +142,6 @@ def _arguments(
     if kind is AnyOf:
         with scope.inside(kind.key):
             return (_groups(value, scope, depth, None, read_checks),)
-    if library and kind is Dtype:
-        return (read_dtypes(value, scope, library.key),)
-    if library and kind is Device:
-        return read_device(value, library.key)
-    if kind is Aligned:
-        return (read_positive(value, scope, "write the number of bytes, as in `aligned: 16`"),)
-    if kind is DispatchKeys:
-        hint = "write the value of `torch._C._dispatch_keys(tensor).raw_repr()`"
-        return (read_positive(value, scope, hint),)
-    if kind is Mesh:
-        return (read_mesh(value, scope),)
-    if kind is Placements:
-        return (read_placements(value, scope),)
     assert issubclass(kind, NamesCheck), kind
     return (scope.reader.each(_attribute, one_or_more(value, "attribute names")),)
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import ast
 
-from guardgen.spec.checks import Size
+from guardgen.spec.arrays import Strides
+from guardgen.spec.checks import Size, SizesCheck
 from guardgen.spec.expression import NOT_LITERAL
 from guardgen.spec.read.expressions import read_unresolved
 from guardgen.spec.read.reader import Refusal, mismatch, one_or_more, quote
@@ -22,22 +23,22 @@ def read_length(value: Value, scope: Scope) -> Size:
     return size
 
 
-def read_sizes(value: Value, scope: Scope, signed: bool) -> tuple[Size, ...]:
+def read_sizes(value: Value, scope: Scope, kind: type[SizesCheck]) -> tuple[Size, ...]:
     if isinstance(value, Scalar) and value.text:
-        _refuse_whole_shape(value, scope)
-    sizes = scope.reader.each(_size, one_or_more(value, "sizes"), scope, signed)
+        _refuse_whole_shape(value, scope, kind.key)
+    sizes = scope.reader.each(_size, one_or_more(value, "sizes"), scope, kind is Strides)
     if sum(size.literal is ... for size in sizes) > 1:
         raise Refusal("`...` appears more than once", "keep one, and write `_` for one dimension")
     return sizes
 
 
-def _refuse_whole_shape(value: Scalar, scope: Scope) -> None:
-    """One size may stand for a list, but not `(2, 3)` or `other.shape`, which mean all of it."""
+def _refuse_whole_shape(value: Scalar, scope: Scope, key: str) -> None:
+    """One size may stand for a list, but not `(2, 3)` or `other.size()`, which mean all of it."""
     size, names = read_unresolved(value, scope, "a size")
     if isinstance(size.tree, ast.Tuple):
         raise mismatch(value, "a list of sizes", f"write [{size.text[1:-1].rstrip(',')}]")
-    if any(name in scope.declared for name in names):
-        hint = f"write [{size}] for one dimension, or compare whole shapes in `where`"
+    if other := next((name for name in names if name in scope.declared), None):
+        hint = f"write [{size}] for one dimension, or `{other}.{key}` for the same as an array's"
         raise mismatch(value, "a list of sizes", hint)
 
 

@@ -15,26 +15,6 @@ gg_get(PyObject *getter, PyObject *object)
     return Py_TYPE(getter)->tp_descr_get(getter, object, NULL);
 }
 
-GG_INLINE bool
-gg_type_is_either(PyObject *value, PyObject *one, PyObject *other)
-{
-    return Py_IS_TYPE(value, (PyTypeObject *)one) || Py_IS_TYPE(value, (PyTypeObject *)other);
-}
-
-/* The last dotted part of `str(dtype)`. */
-GG_APART PyObject *
-gg_dtype_name(PyObject *dtype)
-{
-    PyObject *text = PyObject_Str(dtype);
-    if (!text)
-        return NULL;
-    Py_ssize_t length = PyUnicode_GET_LENGTH(text);
-    PyObject *name =
-        PyUnicode_Substring(text, PyUnicode_FindChar(text, '.', 0, length, -1) + 1, length);
-    Py_DECREF(text);
-    return name;
-}
-
 GG_APART PyObject *
 gg_new_tuple(PyObject *const *items, size_t count)
 {

@@ -9,7 +9,7 @@ from mindspore.common.initializer import One
 from tables import guards_fixture, one, table_test
 
 import guardgen
-from guardgen.spec.vocabulary import DTYPES
+from guardgen.libraries import LIBRARIES
 
 
 class Liar(ms.Tensor):
@@ -55,7 +55,7 @@ test_fields = table_test(
     header="imports: [mindspore]",
 )
 
-NAMES = DTYPES["mindspore"].names
+NAMES = LIBRARIES["mindspore"].dtypes.names
 guards = guards_fixture(
     "frames:\n  by_dtype:\n    signature: (x)\n    entries:\n"
     + "".join(

@@ -9,7 +9,7 @@ import pytest
 from tables import guards_fixture, one, table_test
 
 import guardgen
-from guardgen.spec.vocabulary import DTYPES
+from guardgen.libraries import LIBRARIES
 
 
 class Liar(paddle.Tensor):
@@ -97,7 +97,7 @@ test_fields = table_test(
     header="imports: [paddle]",
 )
 
-NAMES = DTYPES["paddle"].names
+NAMES = LIBRARIES["paddle"].dtypes.names
 by_dtype = guards_fixture(
     "frames:\n  f:\n    signature: (x)\n    entries:\n"
     + "".join(f"      - guards: {{x: {{paddle: {{dtype: {name}}}}}}}\n" for name in NAMES)

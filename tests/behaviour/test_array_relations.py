@@ -1,0 +1,107 @@
+"""NumPy arrays against each other, and in expressions."""
+
+import pickle
+import re
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from relations import python_meaning_test, same_as_test
+from tables import one, table_test
+
+import guardgen
+from guardgen.emit import generate
+from guardgen.spec import arrays
+from guardgen.spec.checks import FlagCheck
+
+z = np.zeros
+ARRAYS = [
+    *(z((2, 3), "f4"), z((2, 3), "f8"), z((3, 2), "f4").T, z((2, 3), ">f4"), z(3, "f4")),
+    *(z((), "q"), z((), "l"), z((0, 3), "f2"), z(9, "u1")[1:], z(4, "f4")[::-1]),
+    *(z(2, "i4,f4"), z(2, "f4,i4"), z(2, "U2"), z(2, "M8[s]"), z(2, "M8[ns]")),
+]
+
+test_same_as = same_as_test(
+    "numpy",
+    ARRAYS,
+    lambda a: {
+        **{"dtype": a.dtype, "shape": a.shape, "device": "cpu"},
+        "strides": [stride / a.itemsize for stride in a.strides],
+    },
+)
+test_same_as_any_array = same_as_test(
+    "array",
+    [*ARRAYS[:3], z(3, "f4"), SimpleNamespace(shape=[2, 3], dtype="lib.float32")],
+    lambda a: {"dtype": str(a.dtype).removeprefix("lib."), "shape": tuple(a.shape)},
+)
+
+EXPRESSIONS = [
+    *("a.shape[-1]", "a.shape[1]", "a.shape[2]", "a.strides[-1]", "a.strides[2]", "a.ndim"),
+    *("len(a.shape)", "a.itemsize", "a.dtype", "a.ctypes.data % 16", "a.flags.f_contiguous"),
+    *("a.dtype == b.dtype", "a.dtype != b.dtype", "a.shape == b.shape", "a.strides == b.strides"),
+    *("a.dtype == numpy.int64", "a.dtype not in (numpy.float32, numpy.float16)"),
+    *("a.shape[0] * b.shape[0] - 1", "a.ndim and a.shape[0]", "not a.flags.writeable"),
+]
+test_expressions = python_meaning_test("numpy", "{}", EXPRESSIONS, ARRAYS, np)
+test_with_a_rank = python_meaning_test("numpy", "{shape: [_, _]}", EXPRESSIONS[:6], ARRAYS, np)
+
+NHWC = z((2, 4, 5, 3), "f4")
+test_layouts = table_test(
+    [
+        ("numpy: {fortran: true}", [z((2, 3)).T, z(3), z((0, 3))], [z((2, 3)), z(4)[::2]]),
+        ("numpy: {fortran: false}", [z((2, 3))], [z((2, 3), order="F"), None]),
+        (
+            "numpy: {channels_last: true}",
+            [NHWC.transpose(0, 3, 1, 2), np.moveaxis(z((2, 3, 4, 5, 6)), -1, 1), z((2, 3, 1, 1))],
+            [NHWC, NHWC.transpose(0, 3, 1, 2)[:, :2], z((2, 3)), z((2, 2, 2, 2), [])],
+        ),
+        (
+            "each: {numpy: {dtype: 'x[0].dtype', shape: 'x[0].shape'}}",
+            [[], [z(2)], (z(2), z(2))],
+            [[z(2), z(3)], [z(2), z(2, "f4")], [z(2), None]],
+        ),
+        (
+            "'[1]': {numpy: {dtype: 'x[0].dtype'}}",
+            [(np.ma.zeros(1), z(2))],
+            [(SimpleNamespace(dtype=np.dtype("f8")), z(2))],
+        ),
+    ]
+)
+
+PAIR = """
+frames:
+  f:
+    signature: (a, b)
+    guards:
+      a: {numpy: {}}
+      b: {numpy: {dtype: a.dtype, shape: a.shape, fortran: true}}
+    where: a.shape[-1] % 2 == 0 and a.ndim < 3
+"""
+
+
+def test_c_reads_no_attribute():
+    files = generate(guardgen.loads(PAIR), module="m", backend="c", origin="m.yaml").files
+    assert not re.search(r"gg_(attr|call|at)\(", files["m.c"])
+
+
+def test_it_is_dumped_pickled_and_explained():
+    spec = guardgen.loads(PAIR)
+    assert guardgen.loads(spec.dumps()) == spec == pickle.loads(pickle.dumps(spec))
+    reason = str(guardgen.explain(guardgen.compile(spec).f, z(2), z(2, "f4")))
+    assert "b: expected the dtype of a, got float32 where a has float64" in reason
+
+
+def test_a_field_that_is_half_added_is_refused():
+    class Pinned(FlagCheck):
+        key = "contiguous"
+
+    for field in (Pinned(True), arrays.RequiresGrad(True)):
+        with pytest.raises(TypeError, match="`numpy` has no field"):
+            arrays.Numpy((field,))
+
+
+@pytest.mark.parametrize("check", arrays.ARRAY_CHECKS, ids=lambda check: check.key)
+def test_all_that_a_library_describes_is_a_field(check):
+    assert {kind.key for kind in check.allowed} == set(check.library.fields)
+    spec = guardgen.loads(one(f"{check.key}: {{shape: [2]}}"))
+    assert pickle.loads(pickle.dumps(spec)) == spec

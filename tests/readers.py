@@ -1,0 +1,28 @@
+"""The `build` fixture for tests of torch tensors, which C has more than one way to read."""
+
+import dataclasses
+import functools
+import textwrap
+
+import pytest
+import ways
+
+import guardgen
+from guardgen.build.cache import load_extension
+from guardgen.build.toolchain import PINNED_READER
+from guardgen.emit import generate
+
+
+def portable(text, /, *, prelude="", **externs):
+    spec = guardgen.loads(textwrap.dedent(text))
+    sources = generate(spec, module="guards", backend="c", origin="guards.yaml")
+    files = {name: text for name, text in sources.files.items() if name != PINNED_READER}
+    files["guards.c"] = prelude + files["guards.c"]
+    module = load_extension(dataclasses.replace(sources, files=files))
+    return module.bind(**externs) if spec.externs else module
+
+
+@pytest.fixture(scope="session", params=[*ways.WAYS, "c_portable"])
+def build(request):
+    is_portable = request.param == "c_portable"
+    return portable if is_portable else functools.partial(ways.build, request.param)
