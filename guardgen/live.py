@@ -8,12 +8,15 @@ from collections.abc import Callable, Mapping
 from types import CodeType
 from typing import Any
 
-from guardgen.emit import render
+from guardgen.emit import check_backend, render
 from guardgen.emit.namespace import Namespace
 from guardgen.emit.sources import Sources
 from guardgen.evaluate.guards import evaluated_guards, misses_of
 from guardgen.evaluate.operands import Operands
-from guardgen.spec.model import Spec
+from guardgen.pattern import extract
+from guardgen.plan import warn_of_unreachable
+from guardgen.runtime.surface import surface
+from guardgen.spec.model import Frame, Spec
 
 _serial_numbers = itertools.count(1)
 
@@ -32,36 +35,74 @@ def compile(
     """
     if not isinstance(spec, Spec):
         raise TypeError(f"compile takes a Spec from load or loads, not {type(spec).__name__}")
+    check_backend(backend)
     operands = Operands(spec, externs)
-    guards = binder(spec, backend)(operands)
-    return evaluated_guards(spec, operands, strict=True) if strict else guards
+    if strict:
+        warn_of_unreachable(spec)
+        return evaluated_guards(spec, operands, strict=True)
+    if backend == "python":
+        return bind_python(spec, operands)
+    warn_of_unreachable(spec)
+    extension = Extension(spec)
+    extension.build()
+    return extension.bind(operands)
 
 
 def binder(spec: Spec, backend: str) -> Callable[[Operands], Any]:
-    """Do the slow part of `compile`, which needs no live object. The result does the rest."""
+    extension = Extension(spec)
+    extension.load()
+    return extension.bind
+
+
+class Extension:
+    """A spec's guards in C. It refers to no live object, and shares a build with like specs."""
+
+    def __init__(self, spec: Spec) -> None:
+        from guardgen.native import PatternExtension  # slow to import
+
+        self._spec = spec
+        pattern, self._filling = extract(spec)
+        self._native = PatternExtension(pattern)
+        self._native.announce()
+
+    @property
+    def is_loaded(self) -> bool:
+        return self._native.module is not None
+
+    def build(self) -> None:
+        """Load it, building it in this process if need be."""
+        self._native.build()
+
+    def load(self) -> None:
+        """For a background job: another process does the building. Raises BuildError."""
+        self._native.load()
+
+    def bind(self, operands: Operands) -> Any:
+        frames = self._filling.frames
+        functions, _ = self._native.frames(self._filling, operands)
+        entries = {frame.name: frame.entry_names for frame in frames}
+        keyed = [frame.name for frame in frames if frame.has_result]
+        misses = misses_of(self._spec, operands)
+        guards = surface(entries, functions, self._native.join, misses, keyed)
+        return _explicable(guards, frames, operands)
+
+
+def bind_python(spec: Spec, operands: Operands) -> Any:
     namespace = Namespace(spec, standalone=False)
-    sources = render(namespace, "guards", backend, "a spec")
-    bind = _load_python(sources) if backend == "python" else _load_c(sources)
-
-    def bound(operands: Operands) -> Any:
-        guards = bind(
-            **{name: operands.names[name] for name in namespace.globals_read},
-            **{name: operands[operand] for operand, name in namespace.operands.items()},
-            **{namespace.misses: misses_of(spec, operands)},
-        )
-        for frame in spec.frames:  # for `explain`
-            guard = getattr(guards, frame.name)
-            getattr(guard, "__self__", guard).__guardgen__ = (frame, operands)
-        return guards
-
-    return bound
+    guards = _load_python(render(namespace, "guards", "python", "a spec"))(
+        **{name: operands.names[name] for name in namespace.globals_read},
+        **{name: operands[operand] for operand, name in namespace.operands.items()},
+        **{namespace.misses: misses_of(spec, operands)},
+    )
+    return _explicable(guards, spec.frames, operands)
 
 
-def _load_c(sources: Sources) -> Callable[..., Any]:
-    from guardgen.build.cache import load_extension  # slow to import
-
-    bind: Callable[..., Any] = load_extension(sources).bind
-    return bind
+def _explicable(guards: Any, frames: tuple[Frame, ...], operands: Operands) -> Any:
+    """Leave on each function what `explain` needs."""
+    for frame in frames:
+        guard = getattr(guards, frame.name)
+        getattr(guard, "__self__", guard).__guardgen__ = (frame, operands)
+    return guards
 
 
 def _load_python(sources: Sources) -> Callable[..., Any]:

@@ -13,7 +13,7 @@ from guardgen.build import processes
 
 T = TypeVar("T")
 
-_NEEDED = ("filelock", "guardgen.build.cache", "guardgen.emit.c", "guardgen.live")
+_NEEDED = ("filelock", "guardgen.build.worker", "guardgen.emit.python", "guardgen.live")
 """Imported before the thread starts: a fork during an import leaves the child a locked module."""
 
 _SECONDS_TO_TIDY_UP = 2.0
@@ -55,10 +55,11 @@ class _Worker:
             return bool(self.jobs)
 
     def stop(self) -> None:
-        """At exit: end the compiler, and let the build that ran it remove its files."""
-        thread = self.thread
-        if thread and processes.stop():
-            thread.join(_SECONDS_TO_TIDY_UP)
+        """At exit: end the compiler, let its build remove its files, and hand the rest over."""
+        if thread := self.thread:
+            if processes.stop():
+                thread.join(_SECONDS_TO_TIDY_UP)
+            import_module("guardgen.build.worker").hand_over()
 
     def forget_thread(self) -> None:
         self.changed, self.thread = threading.Condition(), None

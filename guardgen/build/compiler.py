@@ -62,7 +62,7 @@ class Compiler:
 
     def run(self, arguments: Sequence[str], folder: Path, task: str) -> None:
         command = [*self.command, *arguments]
-        status, output = processes.run(command, folder)
+        status, output = processes.run(["/usr/bin/env", f"TMPDIR={folder}", *command], folder)
         if status:
             words = output.rstrip() or f"exit status {status}"
             raise BuildError(f"could not {task}:\n{words}\n  command: {shlex.join(command)}")

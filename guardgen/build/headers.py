@@ -71,6 +71,9 @@ def paddle_headers() -> Headers:
     return Headers(build, ("-isystem", str(folder / "include"), f'-DGG_PADDLE_BUILD="{build}"'))
 
 
+LIBRARY_HEADERS = {"numpy": numpy_headers, "torch": torch_headers, "paddle": paddle_headers}
+
+
 def _folder_of(library: str, distribution: str = "") -> Path:
     found = importlib.util.find_spec(library)
     if found is None or found.origin is None:

@@ -21,8 +21,8 @@ _starting = threading.RLock()  # a fork must not copy a pipe that is not in `_te
 _stopped = threading.Event()
 
 
-def run(command: Sequence[str], folder: Path) -> tuple[int, str]:
-    """The exit status, and all that the program wrote."""
+def run(command: Sequence[str], folder: Path | None, feed: bytes = b"") -> tuple[int, str]:
+    """The exit status, and all that the program wrote. It can read `feed`."""
     with _starting:
         if are_stopped():
             raise BuildError("the interpreter is exiting")
@@ -34,7 +34,7 @@ def run(command: Sequence[str], folder: Path) -> tuple[int, str]:
         _tethers.add(watcher.stdin)
     with program, watcher:
         try:
-            output, _ = program.communicate(b"go\n")
+            output, _ = program.communicate(b"go\n" + feed)
         finally:
             with _starting:
                 _tethers.discard(watcher.stdin)

@@ -8,8 +8,8 @@ The lock spares other processes from repeating a build that is under way.
 import os
 import re
 import stat
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -32,11 +32,8 @@ def fetch(key: str, suffix: str, make: Callable[[], bytes], use: Callable[[Path]
 
     `make` may itself fetch, with another suffix.
     """
-    chosen = os.environ.get("GUARDGEN_CACHE_DIR") or platformdirs.user_cache_dir("guardgen")
-    root = Path(chosen).expanduser().resolve()
-    shard = root / key[:2]
-    try:
-        _make_private(root)
+    with _opened() as root:
+        shard = root / key[:2]
         if path := _find(shard, key, suffix):
             try:
                 return use(path)
@@ -54,6 +51,26 @@ def fetch(key: str, suffix: str, make: Callable[[], bytes], use: Callable[[Path]
                 path = shard / f"{key}-{digest(data)}{suffix}"
                 write_atomically({path: data})
             return use(path)
+
+
+def has(key: str, suffix: str) -> bool:
+    """Whether there is a file for the key, or for a longer one that starts with it."""
+    with _opened() as root:
+        return _find(root / key[:2], key, suffix) is not None
+
+
+def root() -> Path:
+    with _opened() as folder:
+        return folder
+
+
+@contextmanager
+def _opened() -> Iterator[Path]:
+    chosen = os.environ.get("GUARDGEN_CACHE_DIR") or platformdirs.user_cache_dir("guardgen")
+    root = Path(chosen).expanduser().resolve()
+    try:
+        _make_private(root)
+        yield root
     except OSError as error:
         raise BuildError(f"could not build into the cache {root}: {error}\n{_HINT}") from error
 
@@ -73,7 +90,7 @@ def _find(shard: Path, key: str, suffix: str) -> Path | None:
         for path in shard.iterdir():
             if not path.name.startswith(key):
                 continue
-            if path.name == f"{key}-{digest(path.read_bytes())}{suffix}":
+            if path.name[LENGTH:] == f"-{digest(path.read_bytes())}{suffix}":
                 with suppress(OSError):  # a read-only cache still serves hits
                     os.utime(path)
                 return path

@@ -1,11 +1,8 @@
 """The compiler commands that turn C sources into an extension for this interpreter."""
 
-import shutil
 import sys
-import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
 from guardgen.build.compiler import Compiler, words_of
 from guardgen.build.digest import digest_of
@@ -16,6 +13,7 @@ from guardgen.build.headers import (
     python_headers,
     torch_headers,
 )
+from guardgen.build.workshop import workshop
 from guardgen.emit.sources import Sources
 
 MARK = "Compiled by guardgen from sources "
@@ -54,15 +52,11 @@ class Step:
     def run(self, objects: Mapping[str, bytes] = {}) -> bytes:
         """Compile in a folder of its own, by relative names, so that no path is in the result."""
         inputs = {name: text.encode() for name, text in self.files.items()} | dict(objects)
-        # Not a TemporaryDirectory, which the child of a fork would remove as it exits.
-        folder = Path(tempfile.mkdtemp(prefix="guardgen-"))
-        try:
+        with workshop() as folder:
             for name, data in inputs.items():
                 (folder / name).write_bytes(data)
             self.compiler.run([*self.arguments, "-o", "output"], folder, self.task)
             return (folder / "output").read_bytes()
-        finally:
-            shutil.rmtree(folder)
 
 
 @dataclass(frozen=True)
@@ -73,9 +67,6 @@ class Recipe:
     shared: Mapping[str, Step]
     link: Step
     run_path_flags: Sequence[str] = ()
-
-    def key(self) -> str:
-        return digest_of(*(step.key() for step in (self.module, *self.shared.values(), self.link)))
 
     def run(self, shared_objects: Mapping[str, bytes]) -> bytes:
         objects = {"module.o": self.module.run(), **shared_objects}

@@ -20,7 +20,8 @@ class Functions(ABC):
 
     policy: ClassVar[Policy]
 
-    def __init__(self, spec: Spec) -> None:
+    def __init__(self, spec: Spec, warns: bool = True) -> None:
+        self._warns = warns
         self._routines: dict[object, ir.Function] = {}
         self.repeated_names: set[str] = set()  # of the attributes that two functions read
         self.routines: list[ir.Function] = []  # each comes before those that call it
@@ -34,7 +35,7 @@ class Functions(ABC):
     def function_name(self, role: ir.Role, hint: str) -> str: ...
 
     @abstractmethod
-    def adapt(self, plan: graph.Plan) -> graph.Plan:
+    def adapt(self, plan: graph.Plan, role: ir.Role) -> graph.Plan:
         """The back end's own passes before lowering."""
 
     @abstractmethod
@@ -46,7 +47,7 @@ class Functions(ABC):
 
     def _frame(self, spec: Spec, frame: Frame) -> ir.Function:
         parameters = [ops.PARAMETER(data=parameter.name) for parameter in frame.parameters]
-        body = outline(plan(spec, frame), self.policy)
+        body = outline(plan(spec, frame, self._warns), self.policy)
         return self._lower(ir.Role.FRAME, frame.name, body, parameters, frame.entry_names)
 
     def _routine(self, step: graph.Step) -> ir.Function:
@@ -54,9 +55,8 @@ class Functions(ABC):
         if key not in self._routines:
             role = ir.Role.EACH if step.test.op is ops.EACH else ir.Role.SUBTREE
             body = graph.Plan(graph.Branch(step.bodies[0], graph.Hit(0)), {})
-            function = self._lower(
-                role, step.source, body, [graph.ITEM, *step.test.data.parameters]
-            )
+            parameters = [graph.ITEM, *step.test.data.parameters]
+            function = self._lower(role, step.source, body, parameters)
             function.reads = step.test.data.reads
             function.is_envelope = step.test.data.is_envelope
             self._routines[key] = function
@@ -81,5 +81,6 @@ class Functions(ABC):
         function.reads = sum(test.data.reads for test in tests if test.op is ops.SUBTREE)
         function.repeats_reads = bool(body.repeated)
         self.repeated_names.update(read.data for read in body.repeated if read.op is ops.ATTR)
-        names = lower(function, self.adapt(body), parameters, entry_names, names, self._routine)
+        body = self.adapt(body, role)
+        names = lower(function, body, parameters, entry_names, names, self._routine)
         return self.finish(function, names)

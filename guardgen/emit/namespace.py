@@ -29,6 +29,7 @@ class Namespace:
     """
 
     libraries = LIBRARIES
+    has_rows = False
 
     def __init__(self, spec: Spec, *, standalone: bool) -> None:
         self.spec, self.standalone = spec, standalone
@@ -80,6 +81,9 @@ class Namespace:
     def global_name(self, name: str) -> str:
         self.globals_read[name] = None
         return name
+
+    def parameter_name(self, name: str) -> str:
+        return self.literal(name)
 
     def builtin(self, name: str) -> str:
         """A builtin, even where the spec has given its name to something else."""

@@ -2,16 +2,13 @@
 
 import re
 from functools import cache
-from pathlib import Path
 
 import jinja2
 
-_PACKAGE = Path(__file__).parent.parent
-# A wheel has them inside the package; a checkout has them beside it.
-_FOLDERS = [_PACKAGE / "templates", _PACKAGE.parent / "templates"]
+from guardgen.emit.folders import TEMPLATES
 
 _environment = jinja2.Environment(
-    loader=jinja2.FileSystemLoader(_FOLDERS),
+    loader=jinja2.FileSystemLoader(TEMPLATES),
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,

@@ -44,3 +44,12 @@ PLACEMENTS: Final = Vocabulary(
     aliases={"replicated": "replicate", "replicate()": "replicate", "partial": "partial(sum)"},
     pattern=r"shard\((0|[1-9][0-9]?)\)",
 )
+
+
+DTYPE_CODES = {
+    **{"uint8": 0, "int8": 1, "int16": 2, "int32": 3, "int64": 4},
+    **{"float16": 5, "float32": 6, "float64": 7, "complex64": 9, "complex128": 10},
+    **{"bool": 11, "bfloat16": 15, "float8_e5m2": 23, "float8_e4m3fn": 24},
+    **{"uint16": 27, "uint32": 28, "uint64": 29},
+}
+"""What generated C calls the dtypes that it knows, in every library. They are torch's numbers."""

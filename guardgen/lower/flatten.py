@@ -26,7 +26,6 @@ STORED_LEN = Op("stored_length", Kind.INT)  # the container's type
 AT_INDEX = Op("at_index", Kind.OBJECT, raises=True, runs_python=True)  # container, index, boxed
 
 _OPERATORS = (ops.UNARY, ops.BINARY, ops.COMPARE)
-_TAKE_INTS = (ops.DIVIDE, ops.ORDER, ops.AMONG)
 
 
 def flatten(function: ir.Function, names: Names) -> ir.Function:
@@ -137,10 +136,9 @@ class _Flattener:
             return term.with_args([*map(self._part, args)])
         if op is ops.EACH:
             return term.with_args([self._object(args[0]), *map(self._settled, args[1:])])
-        keeps_kinds = op in _TAKE_INTS or op is ops.NOT
         return term.with_args(
             [
-                self._settled(a) if keeps_kinds or a.kind is Kind.TENSOR else self._object(a)
+                self._settled(a) if op.keeps_ints or a.kind is Kind.TENSOR else self._object(a)
                 for a in args
             ]
         )

@@ -12,6 +12,7 @@ from guardgen.plan.sizes import require_listed_sizes
 from guardgen.plan.terms import Term
 from guardgen.spec import arrays
 from guardgen.spec.checks import FlagCheck
+from guardgen.spec.holes import Hole
 
 
 def require_array(path: Path, value: Term, check: arrays.ArrayCheck, subclasses: bool) -> Term:
@@ -73,14 +74,20 @@ def _may_be_complex(path: Path, check: arrays.ArrayCheck) -> bool:
     for field in check.fields:
         if isinstance(field, arrays.SameAs) and field.key == "dtype":
             names += path.facts.dtypes_of(path.translator.value(field.source.tree))
-    return not names or any("complex" in name for name in names)
+    return not names or any(type(name) is str and "complex" in name for name in names)
+
+
+def _have_codes(library: Library, dtypes: tuple[str, ...]) -> bool:
+    """A hole is only ever left for a code, and never for a complex dtype's."""
+    known = library.native.dtypes if library.native else ()
+    return all(isinstance(name, Hole) or name in known for name in dtypes)
 
 
 def _require_field(path: Path, array: Term, check: arrays.ArrayCheck, field: arrays.Field) -> None:
     library, key = check.library, check.key
     path.claim = field
     match field:
-        case arrays.Dtype(names) if library.native and library.native.dtypes.issuperset(names):
+        case arrays.Dtype(names) if _have_codes(library, names):
             path.require(ops.among(ops.DTYPE(array, data=key), names))
         case arrays.Dtype(names):
             described.require_dtype(path, library, _field(path, library, array, "dtype"), names)

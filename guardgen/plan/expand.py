@@ -15,6 +15,7 @@ from guardgen.plan.terms import Kind, Op, Term
 from guardgen.spec import checks
 from guardgen.spec.arrays import ArrayCheck, admits_subclasses
 from guardgen.spec.expression import Expression
+from guardgen.spec.holes import kind_of
 from guardgen.spec.model import Frame, Node, Spec
 
 BUILTIN_TYPES = frozenset(
@@ -218,14 +219,14 @@ def _operand(check: checks.Check) -> Term:
 
 def _identity(value: Term, check: checks.Is | checks.IsNot) -> Term:
     literal = check.operand.literal
-    if isinstance(literal, bool) and isinstance(check, checks.IsNot):
+    if kind_of(literal) is bool and isinstance(check, checks.IsNot):
         return ops.IDENTICAL(value, ops.literal(literal))
-    if literal is None or isinstance(literal, bool):
+    if literal is None or kind_of(literal) is bool:
         return one_of(value, [literal])
     return ops.IS_HELD(value, _operand(check))
 
 
 def _item(operand: checks.Operand) -> Term:
     literal = operand.expression.literal
-    is_plain = literal is None or isinstance(literal, int | str | bytes)
+    is_plain = literal is None or issubclass(kind_of(literal), int | str | bytes)
     return ops.literal(literal) if is_plain else ops.OPERAND(data=operand)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from guardgen.plan import ops
 from guardgen.plan.terms import Kind, Term
 from guardgen.scopes import ScopedDict
+from guardgen.spec.holes import kind_of
 
 _TRUE, _FALSE = frozenset({True}), frozenset({False})
 _NUMBERS = frozenset({"int", "bool", "float"})
@@ -98,7 +99,7 @@ class Facts:
         if value.kind is not Kind.OBJECT:
             return "int" if value.kind is Kind.INT else "bool"
         if value.op is ops.LITERAL:
-            return type(value.data).__name__
+            return kind_of(value.data).__name__
         names = self._values.get(ops.TYPE_OF(value), ())
         return next(iter(names)) if len(names) == 1 else None
 

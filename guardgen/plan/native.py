@@ -20,6 +20,10 @@ FLAGS: dict[type[Check], Op] = {
 }
 
 
+class ByteStrides(arrays.Strides):
+    """In a pattern, a NumPy array's strides as it keeps them."""
+
+
 def require_device(path: Path, library: Library, tensor: Term, device: arrays.Device) -> None:
     path.require(ops.among(ops.DEVICE(tensor, data=library.key), [device.kind]))
     if device.index is not None:
@@ -32,7 +36,7 @@ def require_sizes(path: Path, array: Term, check: arrays.ArrayCheck, field: Size
     op = ops.SIZE if isinstance(field, arrays.Shape) else ops.STRIDE
     for place, size in field.by_axis():
         actual = op(array, data=Axis(check.key, place, rank))
-        if op is ops.STRIDE and check.key == "numpy" and size.text != "_":
+        if type(field) is arrays.Strides and check.key == "numpy" and size.text != "_":
             _require_byte_stride(path, actual, size, _itemsize(array, check))
         else:
             path.require_size(actual, size)

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from guardgen.libraries import LIBRARIES
 from guardgen.plan.terms import Kind, Op, Term, keyed, lasting
+from guardgen.spec.holes import Hole, kind_of
 
 _OBJECT, _INT, _BOOL = Kind.OBJECT, Kind.INT, Kind.BOOL
 
@@ -73,16 +74,17 @@ IN_SET = Op("in_set", _BOOL)  # a scalar or a tuple of them, and a literal set o
 TRUTH = _python("truth", _BOOL)
 
 # Arithmetic and logic that cannot overflow or run Python.
-DIVIDE = Op("divide", _INT)  # `//` or `%`, by a positive divisor
-ORDER = Op("order", _BOOL)  # the operator
+DIVIDE = Op("divide", _INT, keeps_ints=True)  # `//` or `%`, by a positive divisor
+ORDER = Op("order", _BOOL, keeps_ints=True)  # the operator
 ALL = Op("all_of", _BOOL)
 ANY = Op("any_of", _BOOL)
-NOT = Op("negation", _BOOL)
+NOT = Op("negation", _BOOL, keeps_ints=True)
 
 # AMONG tests a subject against constants. It is the one test that entries can be switched on.
-AMONG = Op("among", _BOOL)  # the sorted constants
+AMONG = Op("among", _BOOL, keeps_ints=True)  # the sorted constants
 TYPE_OF = Op("type_of", _OBJECT)  # a subject: the name of a builtin type, or of an array library
 EXACT = Op("exact", _OBJECT)  # a subject: a value of the exact builtin type with this name
+BOUND = Op("bound", _OBJECT)  # a subject whose constants are holes: the place that those share
 
 # The other checks.
 SAME = Op("same", _BOOL)  # strictly equal to a literal of the same type
@@ -171,7 +173,7 @@ def fits(value: int) -> bool:
 
 
 def literal(value: Any) -> Term:
-    if type(value) is int and fits(value):
+    if kind_of(value) is int and (type(value) is Hole or fits(value)):
         return INTEGER(data=value)
     return boxed(value)
 
@@ -182,9 +184,12 @@ def boxed(value: Any) -> Term:
 
 
 def among(subject: Term, values: Iterable[Any]) -> Term:
+    """Holes get a subject of their own, since nothing is known of how they compare with others."""
     constants = tuple(sorted(set(values)))
     if _may_be_symbolic(subject):
         return any_of(ORDER(subject, literal(constant), data="==") for constant in constants)
+    if constants and type(constants[0]) is Hole:
+        subject = BOUND(subject, data=constants[0].place, kind=subject.kind)
     return AMONG(subject, data=constants) if constants else NEVER
 
 
@@ -221,7 +226,7 @@ def any_of(tests: Iterable[Term]) -> Term:
 
 def truth(value: Term) -> Term:
     if value.op in (INTEGER, LITERAL):
-        return ALWAYS if value.data else NEVER
+        return ALWAYS if type(value.data) is Hole or value.data else NEVER  # no hole here is empty
     if value.kind is _INT:
         return negate(among(value, [0]))
     return value if value.kind is _BOOL else TRUTH(value)

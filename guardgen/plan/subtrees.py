@@ -21,7 +21,7 @@ _CONSTANTS = (ops.OPERAND, ops.FROZEN, ops.LITERAL, ops.INTEGER)
 _FIELDS = {ops.CLASS_OF: "__class__", ops.OWN_DICT: "__dict__"}
 _READS_IN_A_LOOP = 8  # what an `each` that reads from its items counts as
 _MOST_STEPS = 200
-_READS_OF_A_MODEL = 64
+READS_OF_A_MODEL = 64
 
 # What the C headers can take notes of. A step with anything else stays in its frame.
 _NOTED = frozenset(
@@ -29,7 +29,7 @@ _NOTED = frozenset(
     | {ops.ALL, ops.ANY, ops.NOT, ops.ORDER, ops.DIVIDE, ops.OPTIONS, ops.EACH}
     | {ops.AMONG, ops.TYPE_OF, ops.EXACT, ops.SAME, ops.EQUAL, ops.HAS_KEYS, ops.IN, ops.LEN}
     | {ops.IDENTICAL, ops.DISTINCT, ops.IS_HELD, ops.TYPE_IS_HELD, ops.IS_INSTANCE}
-    | {ops.IN_SET, ops.IS_ITERATOR, ops.TRUTH, *_FIELDS}
+    | {ops.BOUND, ops.IN_SET, ops.IS_ITERATOR, ops.TRUTH, *_FIELDS}
 )
 
 
@@ -117,7 +117,7 @@ class _Outliner:
             path = self._path(args[0]) if len(args) == 1 else _common(map(self._path, args))
             if term.op in (ops.PARAMETER, ops.GLOBAL):
                 path = (term,)
-            elif not _is_noted(term):
+            elif not is_noted(term):
                 path = ()
             elif path and path[-1] is _owner(term):
                 path = (*path, term)
@@ -168,7 +168,7 @@ def _is_envelope(path: tuple[Term, ...], steps: Iterable[Step]) -> bool:
         return False
     calls = (step.test for step in steps if step.test.op is ops.SUBTREE)
     return any(
-        call.data.reads >= _READS_OF_A_MODEL
+        call.data.reads >= READS_OF_A_MODEL
         and any(t.op is ops.ITEM and t.args[0] is ITEM for t in call.walk())
         for call in calls
     )
@@ -232,7 +232,7 @@ def _has_other_root(test: Term) -> bool:
     return any(t.op in (ops.PARAMETER, ops.GLOBAL) and t is not ITEM for t in test.walk())
 
 
-def _is_noted(term: Term) -> bool:
+def is_noted(term: Term) -> bool:
     return term.op in _NOTED or ops.is_noted_field(term)
 
 

@@ -35,6 +35,7 @@ class Op:
     once: bool = False  # evaluated at most once in a call, even if it fails
     named: bool = False  # worth a variable when it is used twice
     rereads: bool = False  # a spelling may mention the first argument twice
+    keeps_ints: bool = False  # C need not box its arguments
     is_array_field: bool = False  # it reads what an array stores
 
     def __call__(self, *args: Term, data: Any = None, kind: Kind | None = None) -> Term:

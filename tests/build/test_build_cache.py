@@ -13,6 +13,7 @@ import pytest
 from guardgen.build import store
 from guardgen.build.cache import compile_extension, load_extension
 from guardgen.build.digest import digest_of
+from guardgen.build.order import Order
 from guardgen.build.toolchain import recipe_for
 from guardgen.errors import BuildError
 
@@ -82,7 +83,7 @@ def test_the_key_covers_what_affects_the_binary(c_sources, wrapper, monkeypatch)
     keys = set()
     for change in changes:
         change()
-        keys.add(recipe_for(sources).key())
+        keys.add(Order.of_sources(sources).key())
     assert len(keys) == len(changes)
 
 
@@ -97,7 +98,7 @@ def test_the_key_follows_an_upgrade_of_torch_in_place(c_sources, tmp_path, monke
     for version, commit in [("2.13.0", "a"), ("2.13.0", "b"), ("2.14.0", "b")]:
         (torch / "version.py").write_text(f"__version__ = {version!r}\ngit_version = {commit!r}")
         recipe = recipe_for(sources)
-        keys |= {recipe.key(), recipe.shared["guardgen_torch.o"].key()}
+        keys |= {Order.of_sources(sources).key(), recipe.shared["guardgen_torch.o"].key()}
     assert len(keys) == 6
 
 

@@ -47,13 +47,13 @@ def fail_in_calls(is_lasting):
 
 
 def fail_in_making_frames():
-    make_frames, make_dispatcher = hazards.module().__native__
+    make_frames, join = hazards.module().__native__[:2]
     constants = gc.get_referents(hazards.bind().check.__self__)[0]
     x, outcomes = hazards.model(), set()
     for start in range(50):
         frames = with_failures(start, start + 1, make_frames, constants)
         guard = hazards.bind().check if frames == "failed" else frames[0]
-        call = with_failures(start, start + 1, make_dispatcher, guard, (id, id, id))
+        call = with_failures(start, start + 1, join, guard, False, (id, id), id, None)
         assert guard(x) == 0
         assert call == "failed" or call(x) == id(x)
         outcomes.add(f"{frames == 'failed'},{call == 'failed'}")

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
-import struct
 from collections.abc import Iterable
 from functools import cache, partial
 from typing import Any, NamedTuple
 
 from guardgen.emit import helpers
 from guardgen.emit.c.constants import Constants
+from guardgen.emit.c.learning import is_large, with_probes
+from guardgen.emit.c.patterns import with_keys
 from guardgen.emit.c.proofs import with_proofs
 from guardgen.emit.c.rewrite import CRewriter, is_text
 from guardgen.emit.functions import Functions
@@ -18,16 +19,19 @@ from guardgen.emit.reasons import reasons_of
 from guardgen.emit.spelling import Speller, Words
 from guardgen.emit.templates import template, verbatim
 from guardgen.libraries import LIBRARIES
+from guardgen.libraries.vocabulary import DTYPE_CODES
 from guardgen.lower import ir
 from guardgen.lower.cleanup import add_cleanup, can_raise
 from guardgen.lower.flatten import flatten
 from guardgen.lower.split import split
 from guardgen.lower.verify import verify
 from guardgen.names import Names
+from guardgen.pattern.model import float_bits
 from guardgen.plan import ops
 from guardgen.plan.graph import Plan
 from guardgen.plan.subtrees import Policy
 from guardgen.plan.terms import Term
+from guardgen.spec.holes import Hole
 from guardgen.spec.model import ParameterKind
 
 # C's keywords, the lower-case macros of its headers, and the templates' own variables.
@@ -55,9 +59,10 @@ def _local_style(name: str) -> str:
 class _CFunctions(Functions):
     policy = Policy(reads_in_frame=8, reads_in_outermost=8, reads_in_inner=3, may_repeat=True)
 
-    def __init__(self, namespace: Namespace) -> None:
+    def __init__(self, namespace: Namespace, constants: Constants) -> None:
+        self._has_rows, self._constants = namespace.has_rows, constants
         self.global_names = Names(lambda name: False)
-        super().__init__(namespace.spec)
+        super().__init__(namespace.spec, warns=namespace.standalone)  # else it is a pattern
 
     def local_names(self) -> Names:
         return Names(_RESERVED.__contains__, _local_style)
@@ -65,12 +70,14 @@ class _CFunctions(Functions):
     def function_name(self, role: ir.Role, hint: str) -> str:
         return self.global_names.fresh(hint, _PREFIXES[role])
 
-    def adapt(self, plan: Plan) -> Plan:
-        return CRewriter()(plan._replace(root=with_proofs(plan.root)))
+    def adapt(self, plan: Plan, role: ir.Role) -> Plan:
+        plan = CRewriter()(plan._replace(root=with_proofs(plan.root)))
+        has_keys = self._has_rows and role is not ir.Role.EACH  # which may be one of some options
+        return plan._replace(root=with_keys(plan.root)) if has_keys else plan
 
     def finish(self, function: ir.Function, names: Names) -> ir.Function:
         stem = function.name.removeprefix("check_")
-        function = flatten(function, names)
+        function = flatten(with_probes(function, self._constants.site), names)
         for switch in ir.walk(function.body):
             if isinstance(switch, ir.Switch):
                 switch.name = self.global_names.fresh(stem, "table_")
@@ -132,19 +139,23 @@ class _Locals(NamedTuple):
 
 @cache
 def _header() -> str:
-    return template("c/guardgen.h.jinja").render(verbatim=verbatim)
+    return template("c/guardgen.h.jinja").render(verbatim=verbatim, dtype_codes=DTYPE_CODES)
 
 
 def generate(namespace: Namespace, module: str, origin: str) -> dict[str, str]:
-    constants, code = Constants(namespace), _CFunctions(namespace)
+    constants = Constants(namespace)
+    code = _CFunctions(namespace, constants)
     speller = _CSpeller(
+        g=namespace,
         k=constants,
+        is_large=is_large,
+        is_hole=lambda constant: type(constant) is Hole,
         can_raise=can_raise,
         is_text=is_text,
         is_witnessed=lambda routine: routine.reads >= _FEWEST_WITNESSED and not routine.is_envelope,
         repeated_names=code.repeated_names,
         count_texts=lambda subjects: sum(map(is_text, subjects)),
-        float_bits=lambda number: struct.unpack("q", struct.pack("d", number))[0],
+        float_bits=float_bits,
         locals_of=_Locals.of,
         Kind=ParameterKind,
     )
@@ -163,6 +174,8 @@ def generate(namespace: Namespace, module: str, origin: str) -> dict[str, str]:
     if namespace.standalone:
         files[f"{module}.pyi"] = template("c/module.pyi.jinja").render(context)
         files["guardgen_runtime.h"] = helpers.shared_file("c/guardgen_runtime.h.jinja")
+    if namespace.has_rows:
+        files["guardgen_rows.h"] = verbatim("c/guardgen_rows.h")
     return files | shared_files(namespace.spec.libraries)
 
 

@@ -2,11 +2,15 @@
 
 from typing import Any
 
+from guardgen.emit.c.patterns import Key, PatternNamespace
 from guardgen.emit.namespace import Namespace
 from guardgen.names import Names
 from guardgen.plan.graph import Member
 from guardgen.spec.checks import Operand
 from guardgen.spec.expression import Expression
+from guardgen.spec.holes import Hole
+
+_FIXED_NAMES = ("words", "suspicions")  # which the headers' macros use
 
 
 class Constants:
@@ -14,7 +18,8 @@ class Constants:
 
     def __init__(self, namespace: Namespace) -> None:
         self._namespace = namespace
-        self._names = Names(lambda name: False)
+        self._names, self._site_names = Names(_FIXED_NAMES.__contains__), Names(lambda name: False)
+        self.sites: list[str] = []
         self.entries: dict[tuple[str, str], str] = {}  # kind and Python text, to name in C
 
     def add(self, kind: str, text: str, hint: str) -> str:
@@ -26,6 +31,38 @@ class Constants:
         text = self._namespace.literal(value)
         hint = value if isinstance(value, str) else f"{type(value).__name__} {text}"
         return self.add("set" if isinstance(value, frozenset) else "value", text, hint)
+
+    def parameter_name(self, name: str) -> str:
+        return self.add("value", self._namespace.parameter_name(name), name)
+
+    def words(self) -> str:
+        return self.entries.setdefault(("value", "words"), "words")
+
+    def word(self, number: int | Hole) -> str:
+        """C for an int, or for the word that fills a hole."""
+        if not isinstance(number, Hole):
+            return str(number)
+        self.words()
+        return f"W({self._pattern.use(number)})"
+
+    def key(self, key: Key) -> str:
+        """C for what a key is compared with."""
+        text = self._pattern.given(key.constant)
+        if key.how == "word":
+            self.words()
+            return f"W({self._pattern.number(key.constant)})"
+        return f"K({self.add('value' if key.how == 'text' else 'held', text, text)})"
+
+    @property
+    def _pattern(self) -> PatternNamespace:
+        assert isinstance(self._namespace, PatternNamespace)
+        return self._namespace
+
+    def site(self, hint: str) -> str:
+        """The name of a new suspicion."""
+        self.entries["suspicions", ""] = "suspicions"
+        self.sites.append(self._site_names.fresh(hint))
+        return self.sites[-1]
 
     def operand(self, operand: Operand) -> str:
         name = self._namespace.operand(operand)

@@ -1,9 +1,11 @@
 """Test constants one at a time, and read a tensor's traits in one call."""
 
+from guardgen.emit.c.patterns import IS_WORD
 from guardgen.lower.rewrite import Rewriter
 from guardgen.plan import ops
 from guardgen.plan.graph import Case, Switch
 from guardgen.plan.terms import Kind, Op, Term
+from guardgen.spec.holes import Hole
 
 TENSOR = Op("tensor", Kind.TENSOR, named=True)  # the library
 TRACKED = Op("tracked", Kind.INT)  # a torch tensor's traits, and the tensor. Unknown is -1.
@@ -18,11 +20,18 @@ _TRAITS: dict[str | None, tuple[Op, ...]] = {
 
 def is_text(subject: Term) -> bool:
     """Whether a subject is compared as an object, because it does not fit a machine word."""
+    subject = subject.args[0] if subject.op is ops.BOUND else subject
     return subject.op is ops.EXACT and subject.data in ("str", "bytes")
 
 
 class CRewriter(Rewriter):
     def rule(self, term: Term) -> Term:
+        if term.op is ops.BOUND:  # which has served the planner
+            return term.args[0]
+        if term.op is ops.AMONG and type(term.data[0]) is Hole and not is_text(term.args[0]):
+            is_many = term.args[0].op is ops.EXACT and len(term.data) > _MOST_NUMBERS_IN_TURN
+            if not is_many:
+                return ops.any_of(IS_WORD(*term.args, data=hole) for hole in term.data)
         if term.op in (ops.PLAIN, ops.REPORTED):  # C reads what is stored in any case
             return term.args[0]
         if term.op in _TRAITS.get(library := ops.library_of(term), ()):
@@ -38,7 +47,7 @@ class CRewriter(Rewriter):
             most = _MOST_TEXTS_IN_TURN if is_text(subject) else _MOST_NUMBERS_IN_TURN
             if subject.op is ops.EXACT and len(term.data) > most:
                 return ops.IN_SET(*subject.args, ops.boxed(frozenset(term.data)))
-            return ops.any_of(ops.among(subject, [constant]) for constant in term.data)
+            return ops.any_of(ops.AMONG(subject, data=(constant,)) for constant in term.data)
         return super().rule(term)
 
     def merge_subjects(self, switch: Switch) -> Switch:

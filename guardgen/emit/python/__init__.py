@@ -46,7 +46,7 @@ class _PythonFunctions(Functions):
     def parameter_name(self, role: ir.Role, name: str, names: Names) -> str:
         return name if role is ir.Role.FRAME else names.fresh(name)
 
-    def adapt(self, plan: Plan) -> Plan:
+    def adapt(self, plan: Plan, role: ir.Role) -> Plan:
         return PythonRewriter()(plan._replace(root=with_searches(plan.root)))
 
     def finish(self, function: ir.Function, names: Names) -> ir.Function:

@@ -2,7 +2,7 @@
 
 import inspect
 import keyword
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from types import CodeType
 from typing import Any
 
@@ -37,15 +37,13 @@ class Signature:
         vars(function)["__signature__"], function.__name__ = signature, self._function_name
         return Builder(function, tuple(values.values()), pool=self._pool)
 
-    def caller(
-        self, guard: Callable[..., Any], parameters: Iterable[str], outcomes: Mapping[Any, Any]
-    ) -> Callable[[Any], Any]:
-        """From a frame to the outcome of its entry. Raises KeyError for an unassigned cell.
+    def caller(self, guard: Callable[..., Any], parameters: Iterable[str]) -> Callable[[Any], Any]:
+        """A function of a frame, in place of one of these. Raises KeyError for an unassigned cell.
 
         It is written out, because unpacking the arguments would cost more than checking them.
         """
         reads = {name: f"frame.f_locals[{variable!r}]" for variable, name in self.locals.items()}
         reads |= {self.globals: "frame.f_globals", self.frame: "frame"}
-        text = f"lambda frame: outcomes[guard({', '.join(reads[name] for name in parameters)})]"
-        call: Callable[[Any], Any] = eval(text, {"guard": guard, "outcomes": outcomes})
+        text = f"lambda frame: guard({', '.join(reads[name] for name in parameters)})"
+        call: Callable[[Any], Any] = eval(text, {"guard": guard})
         return call

@@ -22,6 +22,8 @@ _OFF = SimpleNamespace(get=lambda: False)
 
 
 class SotHost(Host):
+    title = "Paddle"
+
     def __init__(self, audit: bool) -> None:
         super().__init__(audit)
         self._hooks = ExitStack()
@@ -29,7 +31,8 @@ class SotHost(Host):
     def install(self) -> None:
         if not paddle.__version__.startswith(f"{TESTED_RELEASE}."):
             why = f"guardgen knows the guards of Paddle {TESTED_RELEASE}, not {paddle.__version__}"
-            return self.record("every function").keep(why)
+            self._declined = self.record("every function")
+            return self._declined.keep(why, f"install paddlepaddle {TESTED_RELEASE}")
         self._replace(OpcodeExecutorCache, "__call__", self._lookup(OpcodeExecutorCache.__call__))
         # With this setting, the text of a guard would only name C++ objects.
         self._replace(guard, "ENV_SOT_ENABLE_FASTER_GUARD", _OFF)

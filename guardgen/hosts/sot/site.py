@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 import contextlib
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
+from guardgen.dispatch import Entry
 from guardgen.errors import AuditError
 from guardgen.hosts.host import Host
-from guardgen.hosts.report import Untranslatable
+from guardgen.hosts.report import Origin, Record, Untranslatable
 from guardgen.hosts.sot.frames import Signature
-from guardgen.hosts.sot.selector import Selector
+from guardgen.hosts.sot.selector import Selector, tester
 from guardgen.hosts.sot.translate import Translation, delegate, translate
 
 
-class Entry:
+class SotEntry:
+    """What an audit needs of one cache entry."""
+
     def __init__(self, code: Any, sot_guard: Any, ours: Translation, signature: Signature) -> None:
         self.code, self.ours = code, ours
         self._sot_guard, self._signature = sot_guard, signature
@@ -24,20 +28,20 @@ class Entry:
         """Whether it guards the identity of an object that is gone."""
         return any(extern.is_dead for extern in self.ours.guards.objects.values())
 
-    def disagreement(self, frame: Any, holds: bool) -> str | None:
+    def disagreement(self, frame: Any, is_chosen: bool) -> str | None:
         """What SOT's guard makes of the call, if that differs by more than was meant."""
         theirs = False
         with contextlib.suppress(Exception):
             theirs = bool(self._sot_guard(frame))
-        if holds and not theirs and not self.ours.is_laxer:
+        if is_chosen and not theirs and not self.ours.is_laxer:
             return "SOT rejects a call that guardgen accepts"
-        if theirs and not holds and not self.is_dead and self._stricter.choose(frame):
+        if theirs and not is_chosen and not self.is_dead and self._stricter(frame) is not None:
             return "SOT accepts a call that guardgen rejects"
         return None
 
     @cached_property
-    def _stricter(self) -> Selector:
-        return Selector(self._signature, {self.ours.stricter: True})
+    def _stricter(self) -> Callable[[Any], int | None]:
+        return tester(self.ours.stricter, self._signature)
 
 
 class Site(tuple[Any, Any]):
@@ -48,50 +52,53 @@ class Site(tuple[Any, Any]):
     def start(self, host: Host, frame: Any, is_new: bool) -> None:
         """Unless it `is_new`, SOT made its entries for frames that are gone."""
         self._host, self._signature = host, Signature(frame.f_code)
-        self._record = host.record(frame.f_code.co_name)
+        owner = type(frame.f_locals["self"]).__name__ if "self" in frame.f_locals else ""
+        self._record = host.record(Origin.of(frame.f_code, owner))
         self._record.entries = 0
-        self.entries: list[Entry] = []
+        self._kept: list[Record] = []
+        self.entries: list[SotEntry] = []
+        self.selector = Selector(self._signature, on_built=self._note_build)
         for code, guard in self[0]:
             if is_new:
                 self.add(code, guard, frame)
             else:
-                self._keep(code, guard, frame, "it was compiled before `accelerate`")
+                why, cure = "it was compiled before `accelerate`", "call `accelerate` first"
+                self._keep(code, guard, frame, why, cure)
 
     def add(self, code: Any, guard: Any, frame: Any) -> None:
         """Take in the entry that SOT has just made for the frame."""
         try:
-            entry = Entry(code, guard, translate(guard, frame, self._signature), self._signature)
-            selector = self._selector_with(entry)
-            if selector.choose(frame) is not code:
+            ours = translate(guard, frame, self._signature)
+            if tester(ours.guards, self._signature)(frame) is None:
                 raise Untranslatable("its generated guards reject the call that it was made for")
         except Exception as error:
             return self._keep(code, guard, frame, error)
         self._record.entries += 1
-        self._use(entry, selector)
+        self._use(SotEntry(code, guard, ours, self._signature), self._record.counts)
 
     def audit(self, frame: Any, chosen: Any) -> None:
+        """Where several entries hold, any of them may be chosen."""
         for number, entry in enumerate(self.entries):
-            if words := entry.disagreement(frame, entry.code is chosen):
+            is_judged = chosen is None or entry.code is chosen
+            if is_judged and (words := entry.disagreement(frame, chosen is not None)):
                 raise AuditError(f"in entry {number} of {self._record.function}, {words}")
-            if entry.code is chosen:
-                return
 
-    def _keep(self, code: Any, guard: Any, frame: Any, why: str | Exception) -> None:
+    def _keep(
+        self, code: Any, guard: Any, frame: Any, why: str | Exception, cure: str = ""
+    ) -> None:
         """The generated function calls SOT's guard, in its turn."""
-        self._host.record(self._record.function).keep(why)
-        entry = Entry(code, guard, delegate(guard, frame, self._signature), self._signature)
-        self._use(entry, self._selector_with(entry))
+        self._use(SotEntry(code, guard, delegate(guard, frame, self._signature), self._signature))
+        self._kept.append(self._host.record(self._record.origin))
+        self._kept[-1].keep(why, cure)
 
-    def _selector_with(self, new: Entry) -> Selector:
-        entries = [*(entry for entry in self.entries if not entry.is_dead), new]
-        return Selector(self._signature, {entry.ours.guards: entry.code for entry in entries})
-
-    def _use(self, entry: Entry, selector: Selector) -> None:
+    def _use(self, entry: SotEntry, counter: Any = None) -> None:
         self.entries.append(entry)
-        self.selector, self._record.spec = selector, selector.spec
-        self._host.build(self._record, self._build_natively)
+        self._record.begin()
+        self.selector.add(entry.ours.guards, entry.code, counter)
+        self._record.spec = self.selector.spec
 
-    def _build_natively(self) -> None:
-        """Entries that come faster than the compiler works share one build."""
-        if (selector := self.selector).backend != "c":
-            selector.build("c")
+    def _note_build(self, entry: Entry, failure: Exception | None) -> None:
+        if failure:
+            self._host.keep_from_background(self._record, failure)
+        elif self._host.is_open and all(entry.is_native for entry in self.selector.entries):
+            self._record.replace()

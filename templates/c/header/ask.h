@@ -52,6 +52,7 @@ gg_ask_item(PyObject *container, PyObject *key)
 GG_INLINE PyObject *
 gg_ask(gg_context *cx, binaryfunc read, PyObject *owner, PyObject *key)
 {
-    gg_spoil(cx);
+    if (gg_gives_up(cx))
+        return NULL;
     return GG_UNLIKELY(cx->repeats_reads) ? gg_read_once(cx, read, owner, key) : read(owner, key);
 }

@@ -38,27 +38,7 @@
    returns GG_ONWARD, to say that the rest is to run. */
 enum { GG_MISS = -1, GG_ERROR = -2, GG_ONWARD = -3 };
 
-/* Dtypes and devices, by torch's numbers for them. */
-enum {
-    GG_OTHER_DTYPE = -1,
-    GG_UINT8,
-    GG_INT8,
-    GG_INT16,
-    GG_INT32,
-    GG_INT64,
-    GG_FLOAT16,
-    GG_FLOAT32,
-    GG_FLOAT64,
-    GG_COMPLEX64 = 9,
-    GG_COMPLEX128,
-    GG_BOOL,
-    GG_BFLOAT16 = 15,
-    GG_FLOAT8_E5M2 = 23,
-    GG_FLOAT8_E4M3FN,
-    GG_UINT16 = 27,
-    GG_UINT32,
-    GG_UINT64,
-};
+/* Devices, by torch's numbers for them. */
 enum { GG_OTHER_DEVICE = -1, GG_CPU, GG_CUDA, GG_XPU = 12, GG_MPS, GG_META, GG_CUSTOM = 20 };
 
 /* A tensor's traits, small enough to come back in a register.
@@ -81,8 +61,15 @@ typedef struct {
     PyObject *constants;
     PyObject *results; /* what to return, or else to call: for a miss, then for each entry */
     PyObject *origin;  /* `__guardgen__`, which guardgen.explain reads */
+    PyObject *label;   /* what holds the texts of `method`, if `bind` gave them */
+    PyMethodDef method;
     struct gg_witnesses *witnesses;
 } gg_state;
+
+/* The key of a row that a call failed on, counted from 1, and what the call had there. */
+typedef struct {
+    int64_t key, found;
+} gg_miss;
 
 /* One call of a frame. */
 typedef struct {
@@ -92,7 +79,10 @@ typedef struct {
     struct gg_memory *memory; /* the reads that ran Python, if the frame repeats reads */
     int subtree_reads;
     unsigned int run, runs; /* which run of a subtree function this is, or 0 in the frame */
-    bool repeats_reads;
+    bool repeats_reads, is_probing, has_given_up;
+#ifdef GG_ROWS
+    gg_miss miss;
+#endif
     bool is_in_parts;          /* the rest is what `returns` leaves */
     PyObject *result, *target; /* owned, and borrowed */
     uint64_t key_hash;
@@ -100,6 +90,7 @@ typedef struct {
 
 #define GG_CONTEXT gg_context *cx GG_UNUSED
 #define K(name) (cx->k[K_##name])
+#define W(number) (((const int64_t *)PyBytes_AS_STRING(K(words)))[number]) /* a number from `bind` */
 
 /* An array and its length, as two arguments. */
 #define GG_OBJECTS(...) \

@@ -9,16 +9,15 @@ typedef struct {
 } gg_parameter;
 
 typedef struct {
-    const char *name;
     int count, positional_only, positional, subtree_reads;
     bool has_args, has_kwargs, repeats_reads, has_result;
     const gg_parameter *parameters;
 } gg_signature;
 
 GG_COLD bool
-gg_refuse_call(const gg_signature *signature, const char *problem, PyObject *name)
+gg_refuse_call(gg_state *state, const char *problem, PyObject *name)
 {
-    PyErr_Format(PyExc_TypeError, "%s() %s %R", signature->name, problem, name);
+    PyErr_Format(PyExc_TypeError, "%s() %s %R", state->method.ml_name, problem, name);
     return false;
 }
 
@@ -55,10 +54,10 @@ gg_bind_keywords(gg_state *state, const gg_signature *signature, PyObject **boun
             place = gg_keyword_place(state, signature, keyword);
         if (GG_LIKELY(place >= 0)) {
             if (GG_UNLIKELY(bound[place] != NULL))
-                return gg_refuse_call(signature, "got multiple values for argument", keyword);
+                return gg_refuse_call(state, "got multiple values for argument", keyword);
             bound[place] = values[i];
         } else if (!signature->has_kwargs) {
-            return gg_refuse_call(signature, "got an unexpected keyword argument", keyword);
+            return gg_refuse_call(state, "got an unexpected keyword argument", keyword);
         } else if (others && PyDict_SetItem(others, keyword, values[i]) < 0) {
             return false;
         }
@@ -76,7 +75,7 @@ gg_bind(gg_state *state, const gg_signature *signature, PyObject **bound, PyObje
     if (GG_UNLIKELY(given < count && !signature->has_args)) {
         PyErr_Format(PyExc_TypeError,
                      "%s() takes at most %d positional arguments but %zd were given",
-                     signature->name, signature->positional, count);
+                     state->method.ml_name, signature->positional, count);
         return false;
     }
     GG_UNROLLED
@@ -97,7 +96,7 @@ gg_bind(gg_state *state, const gg_signature *signature, PyObject **bound, PyObje
         if (parameters[i].name == GG_NAMELESS || GG_LIKELY(bound[i] != NULL))
             continue;
         if (parameters[i].otherwise == GG_REQUIRED)
-            return gg_refuse_call(signature, "is missing the argument",
+            return gg_refuse_call(state, "is missing the argument",
                                   state->k[parameters[i].name]);
         bound[i] = state->k[parameters[i].otherwise];
     }
@@ -120,26 +119,30 @@ gg_answer(gg_context *cx, const gg_signature *signature, int entry, PyObject *co
                : Py_NewRef(outcome);
 }
 
-#define GG_ENTRY_POINT(name, signature, check, size)                                         \
-    static PyObject *name(PyObject *self, PyObject *const *args, Py_ssize_t count,           \
-                          PyObject *keywords)                                                \
-    {                                                                                        \
-        gg_state *state = (gg_state *)self;                                                  \
-        gg_context cx = {.k = state->k,                                                      \
-                         .state = state,                                                     \
-                         .subtree_reads = signature.subtree_reads,                           \
-                         .repeats_reads = signature.repeats_reads};                          \
-        PyObject *bound[size + 1], *collected[2] = {NULL, NULL};                             \
-        bool is_bound = !keywords && count == size && signature.positional == size;          \
-        int entry = GG_ERROR;                                                                \
-        Py_INCREF(self); /* a functools.partial only lends it, and may be given another */   \
-        if (is_bound || gg_bind(state, &signature, bound, collected, args, count, keywords)) \
-            entry = check(&cx, is_bound ? args : bound);                                     \
-        if (signature.repeats_reads && cx.memory)                                            \
-            gg_forget(cx.memory);                                                            \
-        Py_XDECREF(collected[0]);                                                            \
-        Py_XDECREF(collected[1]);                                                            \
-        PyObject *answer = gg_answer(&cx, &signature, entry, args, count, keywords);         \
-        Py_DECREF(self);                                                                     \
-        return answer;                                                                       \
+/* Bind the arguments and check them. This declares `cx` and `entry`. */
+#define GG_CHECK_CALL(signature, check, size)                                            \
+    gg_context cx = {.k = state->k,                                                      \
+                     .state = state,                                                     \
+                     .subtree_reads = signature.subtree_reads,                           \
+                     .repeats_reads = signature.repeats_reads};                          \
+    PyObject *bound[size + 1], *collected[2] = {NULL, NULL};                             \
+    bool is_bound = !keywords && count == size && signature.positional == size;          \
+    int entry = GG_ERROR;                                                                \
+    if (is_bound || gg_bind(state, &signature, bound, collected, args, count, keywords)) \
+        entry = check(&cx, is_bound ? args : bound);                                     \
+    if (signature.repeats_reads && cx.memory)                                            \
+        gg_forget(cx.memory);                                                            \
+    Py_XDECREF(collected[0]);                                                            \
+    Py_XDECREF(collected[1])
+
+#define GG_ENTRY_POINT(name, signature, check, size)                                       \
+    static PyObject *name(PyObject *self, PyObject *const *args, Py_ssize_t count,         \
+                          PyObject *keywords)                                              \
+    {                                                                                      \
+        gg_state *state = (gg_state *)self;                                                \
+        Py_INCREF(self); /* a functools.partial only lends it, and may be given another */ \
+        GG_CHECK_CALL(signature, check, size);                                             \
+        PyObject *answer = gg_answer(&cx, &signature, entry, args, count, keywords);       \
+        Py_DECREF(self);                                                                   \
+        return answer;                                                                     \
     }

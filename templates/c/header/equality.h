@@ -1,15 +1,14 @@
 /* Truth and strict equality. A function that returns an int returns 1, 0, or -1 if it fails. */
 
-GG_COLD void
-gg_note_truth(gg_context *cx, PyObject *value)
+GG_COLD int
+gg_wary_truth(gg_context *cx, PyObject *value)
 {
     PyTypeObject *type = Py_TYPE(value);
     if (PyDict_CheckExact(value) || PyODict_CheckExact(value) || PyList_CheckExact(value)
         || PyTuple_CheckExact(value) || PyAnySet_CheckExact(value))
-        gg_len(cx, value);
-    else if (!gg_is_scalar(value)
-             && (gg_len_slot(type) || (type->tp_as_number && type->tp_as_number->nb_bool)))
-        gg_spoil(cx);
+        return gg_len(cx, value) > 0;
+    bool is_asked = gg_len_slot(type) || (type->tp_as_number && type->tp_as_number->nb_bool);
+    return is_asked && !gg_is_scalar(value) && gg_gives_up(cx) ? -1 : PyObject_IsTrue(value);
 }
 
 GG_INLINE int
@@ -17,9 +16,7 @@ gg_truth(gg_context *cx, PyObject *value)
 {
     if (value == Py_True || value == Py_False || value == Py_None)
         return value == Py_True;
-    if (GG_IS_NOTING(cx))
-        gg_note_truth(cx, value);
-    return PyObject_IsTrue(value);
+    return GG_IS_WARY(cx) ? gg_wary_truth(cx, value) : PyObject_IsTrue(value);
 }
 
 /* An exact str, bytes, int or float, or an exact tuple of such, in a set of its like. */
@@ -52,7 +49,8 @@ enum { GG_FROZEN_TYPE, GG_FROZEN_PARTS, GG_FROZEN_COMPARER, GG_FROZEN_SHORTCUT }
 GG_INLINE int
 gg_compare_in_python(gg_context *cx, PyObject *value, PyObject *frozen)
 {
-    gg_spoil(cx);
+    if (gg_gives_up(cx))
+        return -1;
     PyObject *comparer = PyTuple_GET_ITEM(frozen, GG_FROZEN_COMPARER);
     return gg_consume_truth(PyObject_CallOneArg(comparer, value));
 }
@@ -159,8 +157,8 @@ gg_equal(gg_context *cx, PyObject *value, PyObject *frozen)
                && gg_same_double(PyComplex_ImagAsDouble(value), PyComplex_ImagAsDouble(frozen));
     if (PyUnicode_CheckExact(value))
         return gg_same_text(value, frozen);
-    if (!gg_is_scalar(value))
-        gg_spoil(cx);
+    if (!gg_is_scalar(value) && gg_gives_up(cx))
+        return -1;
     PyObject *result = PyObject_RichCompare(value, frozen, Py_EQ);
     int same = result ? result == Py_True : -1;
     Py_XDECREF(result);
@@ -200,7 +198,8 @@ gg_has_ordered_keys(gg_context *cx, PyObject *dict, PyObject *parts)
     if (gg_links_match(GG_NOTING(cx), dict, parts))
         return 1;
 #endif
-    gg_spoil(cx);
+    if (gg_gives_up(cx))
+        return -1;
     PyObject *keys = PyObject_GetIter(dict), *key;
     Py_ssize_t done = 0;
     int same = keys ? 1 : -1;
@@ -227,6 +226,7 @@ gg_has_keys(gg_context *cx, PyObject *value, PyObject *frozen, PyObject *py_has_
         return gg_equal_parts(cx, value, true, false, parts);
     if (PyODict_CheckExact(value))
         return gg_has_ordered_keys(cx, value, parts);
-    gg_spoil(cx);
+    if (gg_gives_up(cx))
+        return -1;
     return gg_consume_truth(gg_call(py_has_keys, GG_OBJECTS(value, frozen), NULL));
 }

@@ -40,12 +40,9 @@ gg_type_settles(PyObject *value, PyObject *classes)
 GG_INLINE int
 gg_is_instance(gg_context *cx, PyObject *value, PyObject *classes)
 {
-    if (!GG_IS_NOTING(cx))
-        return PyObject_IsInstance(value, classes);
-    if (gg_type_settles(value, classes))
+    if (GG_IS_WARY(cx) && gg_type_settles(value, classes))
         return 1;
-    gg_spoil(cx);
-    return PyObject_IsInstance(value, classes);
+    return gg_gives_up(cx) ? -1 : PyObject_IsInstance(value, classes);
 }
 
 GG_INLINE bool

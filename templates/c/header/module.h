@@ -34,6 +34,7 @@ gg_state_dealloc(PyObject *self)
     Py_DECREF(((gg_state *)self)->constants);
     Py_DECREF(((gg_state *)self)->results);
     Py_XDECREF(((gg_state *)self)->origin);
+    Py_XDECREF(((gg_state *)self)->label);
     Py_XDECREF(((gg_state *)self)->find);
     Py_XDECREF(((gg_state *)self)->kept);
     gg_free_witnesses(((gg_state *)self)->witnesses);
@@ -58,6 +59,22 @@ gg_set_origin(PyObject *self, PyObject *origin, void *closure GG_UNUSED)
     return 0;
 }
 
+/* The function's name and its docstring, in place of those that it was compiled with. */
+static int
+gg_set_label(PyObject *self, PyObject *label, void *closure GG_UNUSED)
+{
+    gg_state *state = (gg_state *)self;
+    const char *name, *doc;
+    if (state->label || !label || !PyTuple_CheckExact(label))
+        return PyErr_SetString(PyExc_AttributeError, "the label is a pair, and is set once"), -1;
+    if (!PyArg_ParseTuple(label, "ss", &name, &doc))
+        return -1;
+    state->label = Py_NewRef(label);
+    state->method.ml_name = name;
+    state->method.ml_doc = doc;
+    return 0;
+}
+
 static PyTypeObject gg_state_type = {
     PyVarObject_HEAD_INIT(NULL, 0)
     .tp_name = "guardgen.Guards",
@@ -65,7 +82,9 @@ static PyTypeObject gg_state_type = {
     .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC,
     .tp_traverse = gg_state_traverse,
     .tp_dealloc = gg_state_dealloc,
-    .tp_getset = (PyGetSetDef[]){{"__guardgen__", gg_get_origin, gg_set_origin, NULL, NULL}, {0}},
+    .tp_getset = (PyGetSetDef[]){{"__guardgen__", gg_get_origin, gg_set_origin, NULL, NULL},
+                                 {"label", NULL, gg_set_label, NULL, NULL},
+                                 {0}},
 };
 
 /* Takes over the reference to `results`, which may be NULL after a failure. */
@@ -79,14 +98,15 @@ gg_new_function(PyMethodDef *method, PyObject *constants, PyObject *results)
     }
     state->constants = Py_NewRef(constants);
     state->results = results;
-    state->origin = NULL;
+    state->origin = state->label = NULL;
+    state->method = *method;
     state->witnesses = NULL;
     state->k = ((PyTupleObject *)constants)->ob_item;
     state->outcomes = ((PyTupleObject *)results)->ob_item + 1;
     state->is_dispatcher = state->calls_on_miss = false;
     state->keys = state->find = state->kept = NULL;
     PyObject_GC_Track(state);
-    PyObject *function = PyCFunction_New(method, (PyObject *)state);
+    PyObject *function = PyCFunction_New(&state->method, (PyObject *)state);
     Py_DECREF(state);
     return function;
 }
@@ -150,10 +170,11 @@ gg_join(PyObject *module GG_UNUSED, PyObject *args)
         PyObject *hit = i && has_targets ? PyTuple_GET_ITEM(targets, i - 1) : state->outcomes[i - 1];
         PyTuple_SET_ITEM(results, i, Py_NewRef(i ? hit : on_miss));
     }
-    PyObject *joined = gg_new_function(((PyCFunctionObject *)guard)->m_ml, state->constants, results);
+    PyObject *joined = gg_new_function(&state->method, state->constants, results), *label = state->label;
     if (!joined)
         return NULL;
     state = (gg_state *)PyCFunction_GET_SELF(joined);
+    state->label = Py_XNewRef(label);
     state->calls_on_miss = true;
     state->is_dispatcher = has_targets || find != Py_None;
     if (find != Py_None) {

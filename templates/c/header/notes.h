@@ -40,6 +40,16 @@ gg_spoil(gg_context *cx)
         cx->notes = NULL;
 }
 
+/* Comes before whatever may run Python. If it is true, that must not run, and the read fails. */
+GG_INLINE bool
+gg_gives_up(gg_context *cx)
+{
+    gg_spoil(cx);
+    return GG_UNLIKELY(cx->is_probing) && (cx->has_given_up = true);
+}
+
+#define GG_IS_WARY(cx) (GG_IS_NOTING(cx) || GG_UNLIKELY((cx)->is_probing))
+
 GG_INLINE uint64_t
 gg_word_at(const char *at)
 {

@@ -8,13 +8,13 @@ GG_APART PyObject *
 gg_attr(gg_context *cx, PyObject *owner, PyObject *name)
 {
 #if GG_KNOWN_LAYOUT
-    PyObject *value =
-        GG_IS_NOTING(cx) ? gg_any_attr(cx, owner, name) : gg_native_attr(NULL, owner, name);
+    PyObject *value = GG_IS_NOTING(cx) ? GG_UNSURE : gg_native_attr(NULL, owner, name);
+    if (GG_UNLIKELY(value == GG_UNSURE) && GG_IS_WARY(cx))
+        value = gg_any_attr(GG_NOTING(cx), owner, name);
     if (GG_LIKELY(value != GG_UNSURE))
         return value;
 #endif
-    gg_spoil(cx);
-    return PyObject_GetAttr(owner, name);
+    return gg_gives_up(cx) ? NULL : PyObject_GetAttr(owner, name);
 }
 
 /* The same, for a name that another function may read too. Remembering the result is slow. */
@@ -144,8 +144,7 @@ gg_other_len(gg_context *cx, PyObject *value)
     if (length >= 0)
         return length;
 #endif
-    gg_spoil(cx);
-    return PyObject_Length(value);
+    return gg_gives_up(cx) ? -1 : PyObject_Length(value);
 }
 
 GG_INLINE Py_ssize_t
@@ -168,9 +167,8 @@ gg_contains(gg_context *cx, PyObject *container, PyObject *item)
         return value != NULL;
     bool is_builtin = PyAnySet_CheckExact(container) || PyList_CheckExact(container)
                       || PyTuple_CheckExact(container);
-    if (GG_IS_NOTING(cx) && is_builtin && PyUnicode_CheckExact(item) && gg_len(cx, container) == 0)
+    if (GG_IS_WARY(cx) && is_builtin && PyUnicode_CheckExact(item) && gg_len(cx, container) == 0)
         return 0;
 #endif
-    gg_spoil(cx);
-    return PySequence_Contains(container, item);
+    return gg_gives_up(cx) ? -1 : PySequence_Contains(container, item);
 }

@@ -6,6 +6,8 @@ typedef struct {
     int index; /* the constant that holds this table's hash index */
     int columns, texts, count;
     const int64_t *rows;
+    const char *bound; /* for each column, '1' if a row has there the place of a word in `words` */
+    int words;         /* the constant that holds those */
 } gg_table;
 
 GG_INLINE int64_t
@@ -68,14 +70,15 @@ gg_row_matches(gg_context *cx, const gg_table *table, const int64_t *row, const 
     return difference == 0;
 }
 
-/* The entry of the key's row, or GG_MISS. A slot has where its row ends, or 0 if it is empty. */
+/* The entry of the key's row, or GG_MISS. The index has its slots, and then a copy of the rows. A
+   slot has where its row ends, or 0 if it is empty. */
 GG_INLINE int
 gg_find(gg_context *cx, const gg_table *table, const int64_t *key)
 {
     const uint32_t *slots = (const uint32_t *)PyBytes_AS_STRING(cx->k[table->index]);
     size_t mask = ((size_t)1 << gg_index_bits(table)) - 1;
     for (size_t at = gg_first_slot(table, key); slots[at]; at = (at + 1) & mask) {
-        const int64_t *end = table->rows + slots[at];
+        const int64_t *end = (const int64_t *)(slots + mask + 1) + slots[at];
         if (GG_LIKELY(gg_row_matches(cx, table, end - table->columns, key)))
             return *end;
     }
@@ -87,19 +90,23 @@ GG_COLD PyObject *
 gg_new_index(const gg_table *table, PyObject *const *constants)
 {
     size_t mask = ((size_t)1 << gg_index_bits(table)) - 1;
-    PyObject *index = PyBytes_FromStringAndSize(NULL, (mask + 1) * sizeof(uint32_t));
+    size_t size = table->count * (table->columns + 1) * sizeof(int64_t);
+    PyObject *index = PyBytes_FromStringAndSize(NULL, (mask + 1) * sizeof(uint32_t) + size);
     if (!index)
         return NULL;
     uint32_t *slots = memset(PyBytes_AS_STRING(index), 0, PyBytes_GET_SIZE(index));
+    int64_t *rows = memcpy(slots + mask + 1, table->rows, size);
     for (int number = 0; number < table->count; number++) {
-        const int64_t *row = table->rows + number * (table->columns + 1);
-        int64_t key[table->columns];
-        for (int i = 0; i < table->columns; i++)
+        int64_t *row = rows + number * (table->columns + 1), key[table->columns];
+        for (int i = 0; i < table->columns; i++) {
+            if (table->bound && table->bound[i] == '1')
+                row[i] = ((const int64_t *)PyBytes_AS_STRING(constants[table->words]))[row[i]];
             key[i] = i < table->columns - table->texts ? row[i] : gg_text_word(constants[row[i]]);
+        }
         size_t at = gg_first_slot(table, key);
         while (slots[at])
             at = (at + 1) & mask;
-        slots[at] = row + table->columns - table->rows;
+        slots[at] = row + table->columns - rows;
     }
     return index;
 }

@@ -192,7 +192,7 @@ gg_record(gg_context *cx, gg_witness *witness, gg_check check, PyObject *subject
 GG_APART int
 gg_witnessed(gg_context *cx, gg_check check, PyObject *subject)
 {
-    if (cx->notes) /* it is part of a larger witness */
+    if (cx->notes || cx->is_probing) /* it is part of a larger witness, or it is not all run */
         return gg_subtree(cx, check, subject);
     gg_witness *witness = gg_witness_of(cx->state->witnesses, check, subject);
     if (witness && !witness->is_current) {

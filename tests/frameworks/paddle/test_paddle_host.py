@@ -60,7 +60,8 @@ def test_sixteen_shapes(host, monkeypatch):
     host.wait()
     assert all(subject.hits(*calls))
     assert host.report().replaced == 16
-    assert CACHE.cache[scale.__code__].selector.backend == "c"
+    assert all(entry.is_native for entry in CACHE.cache[scale.__code__].selector.entries)
+    assert host.report().calls == 32
 
 
 def test_dynamic_shapes(host):
@@ -177,7 +178,8 @@ def test_older_entries_are_kept_and_closing_restores(fresh):
     subject, first, second = Subject(scale), (ones(2), ones(2), 1.0), (ones(2), ones(2), 2.0)
     assert not subject(*first)
     with guardgen.accelerate("paddle") as host:
-        assert subject.hits(first, second, second) == [True, False, True]
+        with pytest.warns(guardgen.NotAcceleratedWarning, match="call `accelerate` first"):
+            assert subject.hits(first, second, second) == [True, False, True]
         host.wait()
         assert (host.report().replaced, host.report().kept) == (1, 1)
         assert "kept scale: it was compiled before `accelerate`" in str(host.report())
@@ -198,12 +200,14 @@ def test_a_full_cache_runs_eagerly(host, monkeypatch):
     assert host.report().replaced + host.report().building == 2
 
 
-def test_without_a_compiler_the_guards_run_as_python(fresh, monkeypatch):
+def test_without_a_compiler_the_guards_run_as_python(fresh, monkeypatch, tmp_path):
+    monkeypatch.setenv("GUARDGEN_CACHE_DIR", str(tmp_path))
     monkeypatch.setenv("CC", "no-such-cc")
     with guardgen.accelerate("paddle") as host:
         subject = Subject(scale)
-        assert not subject(ones(2), ones(2), 0.0)
-        host.wait()
+        with pytest.warns(guardgen.NotAcceleratedWarning, match="needs a C compiler"):
+            assert not subject(ones(2), ones(2), 0.0)
+            host.wait()
         assert subject.hits((ones(2), ones(2), 0.0), (ones(2), ones(2), -0.0)) == [True, False]
         host.wait()
         assert "needs a C compiler" in str(host.report())

@@ -1,24 +1,23 @@
-"""Many entries behind one generated dispatcher."""
+"""The tier for where there is no C: many entries as one generated Python function."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from guardgen import live
+from guardgen.dispatch.entry import Entry
 from guardgen.guards.guardset import merged, prepared
-from guardgen.jit.entry import Entry
 
 
 class Table:
     """The guards of these entries, merged and compiled. Their targets can change afterwards."""
 
-    def __init__(self, entries: Sequence[Entry], backend: str) -> None:
+    def __init__(self, entries: Sequence[Entry]) -> None:
         spec, objects = merged({entry.name: entry.guards for entry in entries})
-        self.backend = backend
         self.names = frozenset(entry.name for entry in entries)
         self._frame = spec.frames[0].name
-        self._guards = live.compile(spec, backend, prepared(objects))
+        self._guards = live.compile(spec, "python", prepared(objects))
 
-    def dispatcher(
+    def front(
         self, targets: dict[str, Callable[..., Any]], otherwise: Callable[..., Any]
     ) -> Callable[..., Any]:
         """A call that misses, or that selects an entry without a target, goes to `otherwise`."""
