@@ -19,6 +19,7 @@ from guardgen.evaluate.operands import Operands
 from guardgen.hosts.dynamo import gate, recording, releases
 from guardgen.hosts.dynamo.audit import Auditor
 from guardgen.hosts.dynamo.entry import Entry, Site
+from guardgen.hosts.dynamo.front import Fronts, Holds
 from guardgen.hosts.dynamo.probes import distrusted
 from guardgen.hosts.dynamo.state import ThreadState
 from guardgen.hosts.dynamo.translate import translate
@@ -37,7 +38,7 @@ _WHY_LEFT = (
 )
 
 
-_Outcome = tuple[Spec, Operands, ThreadState] | Exception
+_Outcome = tuple[Spec, Operands, ThreadState, Any] | Exception  # the last is Dynamo's OutputGraph
 
 
 class _Thread(threading.local):
@@ -50,6 +51,8 @@ class Hooks:
         self._entries: weakref.WeakValueDictionary[int, Entry] = weakref.WeakValueDictionary()
         self._switching = threading.RLock()
         undo.callback(self._restore)
+        self.fronts = Fronts(host.audit)
+        undo.callback(self.fronts.close)
         recording.hook_tree_building(undo)
         self._distrusted = distrusted() if releases.is_newer_than_known() else frozenset()
         undo.enter_context(wrapped(guards.CheckFunctionManager, "__init__", self._make_guards))
@@ -81,7 +84,7 @@ class Hooks:
         try:
             with torch._C.DisableTorchFunction():
                 spec, externs, state = translate(recordings[-1], code.co_name, self._distrusted)
-                outcomes[checker.guard_manager] = spec, Operands(spec, externs), state
+                outcomes[checker.guard_manager] = spec, Operands(spec, externs), state, args[0]
         except Exception as error:
             outcomes[checker.guard_manager] = error
 
@@ -115,16 +118,18 @@ class Hooks:
         if not wrapper.root.get_child_managers():
             record.keep("it guards no values, so there is nothing to gain", warn=False)
             return made
-        record.spec, operands, state = outcome
+        record.spec, operands, state, output_graph = outcome
         record.keep("Dynamo did not take its generated guards", warn=False)  # until it does
         entry = wrapper.guardgen = self._entries[record.number] = Entry(
             wrapper.root, record, operands, state
         )
         entry.site = _site_for(frame.f_code, backend)
-        job = functools.partial(self._replace, entry, record)
+        job = functools.partial(
+            self._replace, entry, record, self.fronts.see(made.code, output_graph, record)
+        )
         return entry.offer(wrapper, made, functools.partial(self._host.build, record, job))
 
-    def _replace(self, entry: Entry, record: Record) -> None:
+    def _replace(self, entry: Entry, record: Record, add_front: Callable[[Holds], None]) -> None:
         assert record.spec
         bind = live.binder(record.spec, "c") if entry.record else None
         if bind:
@@ -136,6 +141,8 @@ class Hooks:
                 entry.replace(bind(operands), functools.partial(self._give_up, weakref.ref(entry)))
                 if self._host.audit:
                     entry.watch(functools.partial(self._auditor.check, record.function, entry.tree))
+        if entry.gate:
+            add_front(entry.holds)
 
     def _give_up(self, reference: weakref.ref[Entry]) -> None:
         """Both guards are slower than Dynamo's alone. A sibling yet to be built may be the cure."""

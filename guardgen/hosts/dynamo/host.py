@@ -35,6 +35,11 @@ class DynamoHost(Host):
         """Those that Dynamo has, in the order compiled."""
         return self._hooks.entries() if self._hooks else []
 
+    def close_fronts(self) -> None:
+        """Send every call through torch's own wrappers from now on. The generated guards stay."""
+        if self._hooks:
+            self._hooks.fronts.close()
+
     def install(self) -> None:
         if refusal := releases.why_unsupported():
             return self.record(_EVERYTHING).keep(*refusal)
