@@ -16,6 +16,8 @@ from guardgen.evaluate.operands import Operands
 from guardgen.pattern import extract
 from guardgen.plan import warn_of_unreachable
 from guardgen.runtime.surface import surface
+from guardgen.runtime.twins import add_twins
+from guardgen.spec.arrays import traced_frames
 from guardgen.spec.model import Frame, Spec
 
 _serial_numbers = itertools.count(1)
@@ -84,11 +86,14 @@ class Extension:
         keyed = [frame.name for frame in frames if frame.has_result]
         misses = misses_of(self._spec, operands)
         guards = surface(entries, functions, self._native.join, misses, keyed)
+        if traced := traced_frames(frames):
+            twins = bind_python(self._spec, operands, is_twin=True)
+            add_twins(guards, twins, traced, vars(self._native.module)["__pair__"])
         return _explicable(guards, frames, operands)
 
 
-def bind_python(spec: Spec, operands: Operands) -> Any:
-    namespace = Namespace(spec, standalone=False)
+def bind_python(spec: Spec, operands: Operands, is_twin: bool = False) -> Any:
+    namespace = Namespace(spec, standalone=False, is_twin=is_twin)
     guards = _load_python(render(namespace, "guards", "python", "a spec"))(
         **{name: operands.names[name] for name in namespace.globals_read},
         **{name: operands[operand] for operand, name in namespace.operands.items()},
@@ -112,7 +117,7 @@ def _load_python(sources: Sources) -> Callable[..., Any]:
     code: CodeType = builtins.compile(text, file, "exec")
     linecache.cache[file] = (len(text), None, text.splitlines(keepends=True), file)
     weakref.finalize(code, linecache.cache.pop, file, None)
-    module: dict[str, Any] = {"__name__": sources.module, "__code__": code}
+    module: dict[str, Any] = {"__code__": code}  # with no `__name__`, which Dynamo would import
     exec(code, module)
     bind: Callable[..., Any] = module.pop("bind")
     return bind

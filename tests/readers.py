@@ -9,16 +9,15 @@ import ways
 
 import guardgen
 from guardgen.build.cache import load_extension
-from guardgen.build.toolchain import PINNED_READER
+from guardgen.build.toolchain import as_portable
 from guardgen.emit import generate
 
 
 def portable(text, /, *, prelude="", **externs):
     spec = guardgen.loads(textwrap.dedent(text))
     sources = generate(spec, module="guards", backend="c", origin="guards.yaml")
-    files = {name: text for name, text in sources.files.items() if name != PINNED_READER}
-    files["guards.c"] = prelude + files["guards.c"]
-    module = load_extension(dataclasses.replace(sources, files=files))
+    files = sources.files | {"guards.c": prelude + sources.files["guards.c"]}
+    module = load_extension(as_portable(dataclasses.replace(sources, files=files)))
     return module.bind(**externs) if spec.externs else module
 
 

@@ -48,8 +48,7 @@ def torch_headers() -> Headers:
             f"the C back end needs torch's headers, which are not in {folder / 'include'}\n"
             "  hint: `pip install --force-reinstall torch` brings them, or use the Python back end"
         )
-    version: dict[str, str] = {}
-    exec((folder / "version.py").read_bytes(), version)
+    version = _torch_version()
     if_used = "-Wl,-dead_strip_dylibs" if sys.platform == "darwin" else "-Wl,--as-needed"
     return Headers(
         f"{version['__version__']} {version['git_version']}",
@@ -61,6 +60,16 @@ def torch_headers() -> Headers:
         link_flags=(f"-L{folder / 'lib'}", if_used, "-lc10"),
         run_path_flags=("-Xlinker", "-rpath", "-Xlinker", str(folder / "lib")),
     )
+
+
+def torch_release() -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d+", _torch_version()["__version__"])[:2]))
+
+
+def _torch_version() -> dict[str, str]:
+    version: dict[str, str] = {}
+    exec((_folder_of("torch") / "version.py").read_bytes(), version)
+    return version
 
 
 def paddle_headers() -> Headers:

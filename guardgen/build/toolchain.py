@@ -12,6 +12,7 @@ from guardgen.build.headers import (
     paddle_headers,
     python_headers,
     torch_headers,
+    torch_release,
 )
 from guardgen.build.workshop import workshop
 from guardgen.emit.sources import Sources
@@ -22,6 +23,7 @@ MARK = "Compiled by guardgen from sources "
 PINNED_READER = "guardgen_torch.cpp"
 """Without this among the sources, the build is portable across releases of torch."""
 
+_OLDEST_PINNED = (2, 11)
 _READERS = {PINNED_READER: torch_headers, "guardgen_paddle.cpp": paddle_headers}
 _TORCH_LIBRARY = b"libc10."
 _C = ("-std=gnu11",)
@@ -77,6 +79,12 @@ class Recipe:
         return replace(self.link, arguments=arguments).run(objects)
 
 
+def as_portable(sources: Sources) -> Sources:
+    """The same module, to read tensors through torch's stable C functions."""
+    files = {name: text for name, text in sources.files.items() if name != PINNED_READER}
+    return replace(sources, files=files)
+
+
 def mark_of(sources: Sources) -> str:
     """The text in an extension that was compiled from these sources, by any toolchain."""
     return MARK + digest_of(sources.files)
@@ -89,6 +97,8 @@ def recipe_for(sources: Sources) -> Recipe:
 
     name = f"{sources.module}.c"
     mark = f'__attribute__((visibility("default"))) const char gg_mark[] = "{mark_of(sources)}";'
+    if PINNED_READER in sources.files and torch_release() < _OLDEST_PINNED:
+        sources = as_portable(sources)
     is_pinned = PINNED_READER in sources.files
     module = _compile(
         name,

@@ -6,14 +6,19 @@ Only files that change are written, and a failed build writes none.
 
 examples:
   guardgen build rows.yaml
-  guardgen build specs/ -o mypackage/guards --backend c
+  guardgen build specs/ -o mypackage/guards --backend c --portable
   guardgen build specs/ --check
 """
 
 import argparse
+import sys
 
 from guardgen.cli.options import add_target_options
 from guardgen.cli.terminal import Colour, Status, progress, say
+
+_FOR_SHIPPING = """\
+note: this build is for the installed torch. For a wheel, add --portable: that
+  one loads under every release, CPU or CUDA, and needs no C++ compiler."""
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -39,9 +44,10 @@ def _check(args: argparse.Namespace) -> Status:
 
 def _write(args: argparse.Namespace) -> Status:
     from guardgen.build.output import update
+    from guardgen.build.toolchain import PINNED_READER
     from guardgen.cli.specs import generate_all
 
-    modules = generate_all(args.specs, args.backend)
+    modules = generate_all(args.specs, args.backend, args.portable)
     if modules is None:
         return Status.FAILED
     activity = "compiling" if args.backend == "c" else "formatting"
@@ -53,4 +59,6 @@ def _write(args: argparse.Namespace) -> Status:
         say(f"removed {path}", Colour.YELLOW)
     if not outcome.written and not outcome.removed:
         say(f"{args.output} is up to date")
+    elif any(PINNED_READER in sources.files for sources in modules):
+        say(_FOR_SHIPPING, to=sys.stderr)
     return Status.DONE

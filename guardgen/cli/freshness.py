@@ -14,7 +14,7 @@ from guardgen.cli.terminal import Status, say
 
 def compare(args: argparse.Namespace, show: Callable[[Change], None]) -> Status:
     """Show each file that is not fresh, and then the command that refreshes them."""
-    modules = generate_all(args.specs, args.backend)
+    modules = generate_all(args.specs, args.backend, args.portable)
     if modules is None:
         return Status.FAILED
     changes = survey(args.output, modules)

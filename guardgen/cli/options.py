@@ -47,6 +47,11 @@ def add_target_options(parser: argparse.ArgumentParser) -> None:
         default=DEFAULT_BACKEND,
         help="the language to generate (default: %(default)s)",
     )
+    parser.add_argument(
+        "--portable",
+        action="store_true",
+        help="with --backend c: an extension for every release of torch, built with no C++",
+    )
 
 
 def target_words(args: argparse.Namespace) -> list[str]:
@@ -56,4 +61,4 @@ def target_words(args: argparse.Namespace) -> list[str]:
         words += ["-o", str(args.output)]
     if args.backend != DEFAULT_BACKEND:
         words += ["--backend", args.backend]
-    return words
+    return words + ["--portable"] * args.portable

@@ -4,15 +4,20 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from guardgen.build.naming import module_name, refuse_shadowing
-from guardgen.cli.terminal import progress, report
+from guardgen.build.toolchain import as_portable
+from guardgen.cli.terminal import CommandError, progress, report
 from guardgen.emit import generate
 from guardgen.emit.sources import Sources
 from guardgen.errors import BuildError, SpecError
 from guardgen.spec.load import load
 
 
-def generate_all(given: Sequence[Path], backend: str) -> list[Sources] | None:
+def generate_all(
+    given: Sequence[Path], backend: str, portable: bool = False
+) -> list[Sources] | None:
     """The module of each spec, or None after reporting what is wrong with any of them."""
+    if portable and backend != "c":
+        raise CommandError("--portable is for the C back end", "add --backend c")
     # A link to a spec has a name of its own, and so a module of its own.
     paths = list({path.parent.resolve() / path.name: path for path in _spec_files(given)}.values())
     modules = []
@@ -23,7 +28,7 @@ def generate_all(given: Sequence[Path], backend: str) -> list[Sources] | None:
                 module = module_name(path, backend, earlier=paths[:number])
                 sources = generate(spec, module=module, backend=backend, origin=path.name)
             refuse_shadowing(path, spec, sources)
-            modules.append(sources)
+            modules.append(as_portable(sources) if portable else sources)
         except (SpecError, BuildError, OSError) as error:
             report(error)
     return modules if len(modules) == len(paths) else None

@@ -14,6 +14,7 @@ from guardgen.emit import helpers
 from guardgen.libraries import LIBRARIES
 from guardgen.names import Names
 from guardgen.plan.expand import builtin_type
+from guardgen.spec.arrays import traced_frames
 from guardgen.spec.checks import Operand, Use
 from guardgen.spec.expression import NOT_LITERAL, Expression, to_text
 from guardgen.spec.model import Spec
@@ -31,8 +32,10 @@ class Namespace:
     libraries = LIBRARIES
     has_rows = False
 
-    def __init__(self, spec: Spec, *, standalone: bool) -> None:
-        self.spec, self.standalone = spec, standalone
+    def __init__(self, spec: Spec, *, standalone: bool, is_twin: bool = False) -> None:
+        """A twin is Python that goes with an extension, as guardgen.runtime.twins says."""
+        self.spec, self.standalone, self.is_twin = spec, standalone, is_twin
+        self.is_traced = bool(traced_frames(spec.frames))
         self._global = {*spec.global_names, *(frame.name for frame in spec.frames)}
         self.fixed = self._global | {p.name for frame in spec.frames for p in frame.parameters}
         self._names = Names(lambda name: f"_{name}" in self.fixed)

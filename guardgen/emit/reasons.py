@@ -209,8 +209,8 @@ class _Writer:
 
     def _actual(self, claim: checks.Check, whole: checks.Check) -> str:
         found = words_for(whole, claim, ops.PARAMETER(data=VALUE))
-        if found is None:
-            return actual_code(claim)
+        if found is None or found.op is ops.LITERAL:
+            return repr(found.data) if found else actual_code(claim)
         return self._mention(self._speller.value(self._python(found)))
 
     def _step(self, step: Step) -> str:

@@ -30,6 +30,8 @@ def expected(check: Worded) -> str:
             return f"data at a multiple of {multiple} bytes"
         case arrays.DispatchKeys(bits):
             return f"dispatch keys {bits:#x}"
+        case arrays.Disjoint(sources):
+            return f"no overlap in memory among it and {', '.join(map(str, sources))}"
         case arrays.SameAs(key, source):
             return f"the {key} of {source}"
         case _:

@@ -68,6 +68,10 @@ def _check_field(
         case arrays.SameAs(key, source):
             other = Subject(source.tree, scope.value(source.tree))
             _compare(claim, key, array, _other(scope, other, check, field))
+        case arrays.Disjoint(sources):
+            others = (Subject(source.tree, scope.value(source.tree)) for source in sources)
+            views = (array.array, *(_other(scope, one, check, field).array for one in others))
+            claim.require(Described(check.library, views).field(field.key), "an overlap")
         case arrays.Allocated() | arrays.Traced():
             pass  # these decided which arrays are admitted
         case _:
@@ -75,7 +79,7 @@ def _check_field(
 
 
 def _other(
-    scope: Scope, other: Subject, check: arrays.ArrayCheck, field: arrays.SameAs
+    scope: Scope, other: Subject, check: arrays.ArrayCheck, field: arrays.Field
 ) -> Described:
     """The array that a field is compared with."""
     needs_data = field.key == "device" and "allocated" in check.library.fields

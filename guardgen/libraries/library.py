@@ -38,7 +38,8 @@ class Library:
     """The fields that it has, each with the expression for what an array has there.
 
     That is a dtype object, a sequence of ints, a bool, the address for `aligned`, and for `device`,
-    `mesh` and `placements` the text that a spec would have. Strides are in elements.
+    `mesh` and `placements` the text that a spec would have. Strides are in elements. For
+    `disjoint`, `array` is a tuple of arrays.
     """
 
     dtypes: Vocabulary | None

@@ -11,6 +11,7 @@ from guardgen.libraries.vocabulary import (
     Vocabulary,
 )
 from guardgen.runtime.layouts import in_elements
+from guardgen.runtime.overlap import arrays_are_disjoint
 
 _DTYPES = Vocabulary(
     names=(
@@ -48,11 +49,12 @@ NUMPY: Final = Library(
         "writeable": "array.flags.writeable",
         "device": '"cpu"',
         "aligned": "array.ctypes.data",
+        "disjoint": "arrays_are_disjoint(*array)",
     },
     dtypes=_DTYPES,
     dtype_name='dtype.name if dtype.isnative else dtype.name + " in swapped byte order"',
     dtype_paths={name: f'dtype("{name}")' for name in ITEMSIZES},
     devices=Vocabulary(("cpu",)),
-    helpers=(in_elements,),
+    helpers=(arrays_are_disjoint, in_elements),
     native=Native(("guardgen_numpy.h",), frozenset(ITEMSIZES), frozenset()),
 )

@@ -5,6 +5,7 @@ from typing import Final
 from guardgen.libraries.library import Library, Native
 from guardgen.libraries.vocabulary import COMMON_DTYPES, FLOAT8_DTYPES, SHORTHAND, Vocabulary
 from guardgen.runtime.distributed import torch_mesh, torch_placements
+from guardgen.runtime.overlap import tensors_are_disjoint
 from guardgen.runtime.tensors import dispatch_keys, is_stand_in, plain_tensor, reported_address
 
 _NATIVE_DTYPES = (*COMMON_DTYPES, "float8_e4m3fn", "float8_e5m2")
@@ -24,6 +25,8 @@ TORCH: Final = Library(
         "requires_grad": "array.requires_grad",
         "aligned": "reported_address(array)",
         "dispatch_keys": "dispatch_keys(array)",
+        "traced": "is_stand_in(array)",
+        "disjoint": "tensors_are_disjoint(*array)",
         "mesh": "torch_mesh(array)",
         "placements": "torch_placements(array)",
     },
@@ -46,12 +49,8 @@ TORCH: Final = Library(
         aliases={"gpu": "cuda", "rocm": "cuda"},
     ),
     helpers=(
-        dispatch_keys,
-        is_stand_in,
-        plain_tensor,
-        reported_address,
-        torch_mesh,
-        torch_placements,
+        *(dispatch_keys, is_stand_in, plain_tensor, reported_address, tensors_are_disjoint),
+        *(torch_mesh, torch_placements),
     ),
     native=Native(
         ("guardgen_torch.h", "guardgen_torch_portable.h", "guardgen_torch.cpp"),

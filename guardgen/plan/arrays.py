@@ -110,6 +110,10 @@ def _require_field(path: Path, array: Term, check: arrays.ArrayCheck, field: arr
         case arrays.SameAs():
             other = path.read(path.translator.value(field.source.tree))
             _require_same(path, array, other, check, field.key)
+        case arrays.Disjoint(sources):
+            values = (path.read(path.translator.value(source.tree)) for source in sources)
+            others = [_other(path, value, check, needs_data=False) for value in values]
+            path.require(ops.DISJOINT(array, *others, data=key))
         case arrays.Allocated() | arrays.Traced():
             pass  # these decided which arrays are admitted
         case FlagCheck(expected) if library.native and type(field) in native.FLAGS:
@@ -131,16 +135,19 @@ def _field(path: Path, library: Library, array: Term, key: str) -> Term:
     return described.field_of(library, array, key)
 
 
-def _require_same(path: Path, array: Term, value: Term, check: arrays.ArrayCheck, key: str) -> None:
+def _other(path: Path, value: Term, check: arrays.ArrayCheck, needs_data: bool) -> Term:
+    """Admit an array that a field compares with, unless it has been."""
     library, known = check.library, path.facts.array(value)
-    needs_data = key == "device" and "allocated" in library.fields
-    if known and known.library == library.key and (check.is_traced or not known.is_traced):
-        other = known.view
-        if needs_data:
-            path.require(ops.truth(_is_allocated(library, other)), grounds=other)
-    else:
-        welcome = Welcome(library.key, True, needs_data)
-        other = _admit(path, value, library, welcome, check.is_traced)
+    if not known or known.library != library.key or (known.is_traced and not check.is_traced):
+        return _admit(path, value, library, Welcome(library.key, True, needs_data), check.is_traced)
+    if needs_data:
+        path.require(ops.truth(_is_allocated(library, known.view)), grounds=known.view)
+    return known.view
+
+
+def _require_same(path: Path, array: Term, value: Term, check: arrays.ArrayCheck, key: str) -> None:
+    library = check.library
+    other = _other(path, value, check, key == "device" and "allocated" in library.fields)
     if library.native:
         return path.require(ops.agree(array, other, Aspect(library.key, key)))
     both = [_field(path, library, one, key) for one in (array, other)]
@@ -171,6 +178,8 @@ def _require_distributed(
                 path.require(ops.equates(shape, theirs[1]))
             else:
                 _require_same(path, shard, path.read(theirs[0]), check, field.key)
-        elif isinstance(field, arrays.Mesh | arrays.Placements | arrays.Strides):
-            _require_field(path, shard if field.key == "strides" else value, check, field)
+        elif isinstance(field, arrays.Mesh | arrays.Placements):
+            _require_field(path, value, check, field)
+        elif isinstance(field, arrays.Strides | arrays.Disjoint):
+            _require_field(path, shard, check, field)
     return shard

@@ -54,6 +54,8 @@ def words_for(check: Check, claim: Check, value: Term) -> Term | None:
     library = check.library
     if claim is check:
         return ops.ASK(value, data="tensor_words") if isinstance(check, arrays.Torch) else None
+    if isinstance(claim, arrays.Disjoint):
+        return ops.literal("an overlap")
     if check.is_distributed and not isinstance(claim, arrays.Mesh | arrays.Placements):
         return None
     is_as_given = check.is_traced or check.is_distributed

@@ -128,9 +128,11 @@ WRITEABLE = _field("writeable", _BOOL)
 REQUIRES_GRAD = _field("requires_grad", _BOOL)
 DISPATCH_KEYS = _field("dispatch_keys", _INT)
 AGREE = _field("agree", _BOOL)  # two arrays. The Aspect.
+DISJOINT = _field("disjoint", _BOOL, raises=True)  # any number of arrays
 METHOD = Op("method", _INT, raises=True, runs_python=True, named=True, is_array_field=True)
 STORED = Op("stored", _OBJECT, raises=True, named=True)  # the Member that is its getter or method
 ASK = _python("ask", _OBJECT, named=True)  # the name of the run-time helper that answers
+_UNNOTED = (ADDRESS, ITEMSIZE, DTYPE_OBJECT, AGREE, DISJOINT, METHOD, REPORTED, ADMITTED)
 
 # Steps that are not plain tests.
 READ = Op("read", _BOOL)  # holds if its argument can be evaluated
@@ -157,7 +159,7 @@ def is_noted_field(term: Term) -> bool:
     key = library_of(term)
     if key is None or not LIBRARIES[key].native or (term.op, key) == (CHANNELS_LAST, "numpy"):
         return False
-    return term.op not in (ADDRESS, ITEMSIZE, DTYPE_OBJECT, AGREE, METHOD, REPORTED, ADMITTED)
+    return term.op not in _UNNOTED
 
 
 def _may_be_symbolic(subject: Term) -> bool:

@@ -5,6 +5,7 @@ import typing
 from typing import Any
 
 from guardgen.runtime.comparers import is_simple
+from guardgen.runtime.twins import traceable
 
 
 def selecting(guard: Any, flag: str) -> Any:
@@ -12,9 +13,9 @@ def selecting(guard: Any, flag: str) -> Any:
 
     It returns None for a miss, whatever the frame `raises`, and a result together with its entry.
     """
-    copy = types.FunctionType(
-        guard.__code__, guard.__globals__ | {flag: True}, None, None, guard.__closure__
-    )
+    names = guard.__globals__ | {flag: True}
+    names.pop("__name__", None)  # or Dynamo would take the flag from the module of that name
+    copy = types.FunctionType(guard.__code__, names, None, None, guard.__closure__)
     copy.__code__ = guard.__code__.replace()  # CPython specialises a code object for one globals
     copy.__defaults__, copy.__kwdefaults__ = guard.__defaults__, guard.__kwdefaults__
     return copy
@@ -45,28 +46,30 @@ def is_plain_key(frozen: Any) -> bool:
     return is_simple(frozen) or type(frozen) not in (tuple, float, complex)
 
 
-def dispatcher(select: Any, has_result: bool, targets: Any, on_miss: Any, find: Any) -> Any:
+def dispatcher(select: Any, has_result: bool, targets: Any, on_miss: Any, target_of: Any) -> Any:
     """Check the arguments, and pass them on to their entry's target, or to their key's."""
-    target_of = find and cached(find)
 
     def call(*args: Any, **kwargs: Any) -> Any:
         found = select(*args, **kwargs) if kwargs else select(*args)
         if found is None:
             target = on_miss
         else:
-            target = target_of(found[1]) if find else targets[found[0] if has_result else found]
+            target = (
+                target_of(found[1]) if target_of else targets[found[0] if has_result else found]
+            )
         return target(*args, **kwargs) if kwargs else target(*args)
 
     return call
 
 
-def joiner(flag: str = "") -> Any:
+def joiner(flag: str = "", is_traced: bool = False) -> Any:
     """What `surface` needs. `flag` is the global that the module's functions may ask about."""
 
     def join(guard: Any, has_result: bool, targets: Any, on_miss: Any, find: Any) -> Any:
         if targets is None and find is None:
             return guard  # which does its own raising
+        target_of = find and (traceable(cached(find)) if is_traced else cached(find))
         select = selecting(guard, flag) if flag in guard.__code__.co_names else guard
-        return dispatcher(select, has_result, targets, on_miss, find)
+        return dispatcher(select, has_result, targets, on_miss, target_of)
 
     return join

@@ -1,9 +1,21 @@
-"""Reading a torch tensor's metadata without running a subclass's code."""
+"""Reading a torch tensor's metadata without running a subclass's code.
 
+Dynamo would run these on a fake tensor. Those that must see the real one step out of its sight.
+"""
+
+import functools
 import sys
 from typing import Any
 
 from guardgen.runtime.words import type_name
+
+
+def stored_value(tensor: Any, member: Any, *args: Any) -> Any:
+    torch = sys.modules["torch"]
+    if torch.compiler.is_dynamo_compiling():
+        return torch.compiler.disable(stored_value)(tensor, member, *args)
+    with torch._C.DisableTorchFunction():
+        return member(tensor, *args) if callable(member) else member.__get__(tensor)
 
 
 class StoredTensor:
@@ -13,15 +25,10 @@ class StoredTensor:
         self.tensor = tensor
 
     def __getattr__(self, name: str) -> Any:
-        native = sys.modules["torch"]._C
-        member = getattr(native.TensorBase, name)
-        is_method = callable(member)
-
-        def read(*args: Any) -> Any:
-            with native.DisableTorchFunction():
-                return member(self.tensor, *args) if is_method else member.__get__(self.tensor)
-
-        return read if is_method else read()
+        member = getattr(sys.modules["torch"]._C.TensorBase, name)
+        if callable(member):
+            return functools.partial(stored_value, self.tensor, member)
+        return stored_value(self.tensor, member)
 
 
 def plain_tensor(value: Any) -> Any:
@@ -30,13 +37,12 @@ def plain_tensor(value: Any) -> Any:
     kind = type(value)
     if torch is None or not issubclass(kind, torch.Tensor):
         raise TypeError("not a torch tensor")
+    if torch.compiler.is_dynamo_compiling():
+        return torch.compiler.disable(plain_tensor)(value)
     is_plain = kind is torch.Tensor or kind is torch.nn.Parameter
     if is_plain and not any(map(callable, vars(value).values())):  # which could hide a method
         return value
-    stored = StoredTensor(value)
-    if stored._python_dispatch:
-        raise TypeError("a tensor with __torch_dispatch__ has no data of its own to check")
-    return stored
+    return StoredTensor(value)
 
 
 def behind(plain: Any) -> Any:
@@ -47,6 +53,8 @@ def behind(plain: Any) -> Any:
 def is_stand_in(tensor: Any) -> bool:
     """Whether a tracer or a transform has put this tensor in the place of a real one."""
     torch = sys.modules["torch"]
+    if torch.compiler.is_dynamo_compiling():
+        return bool(torch.compiler.disable(is_stand_in)(tensor))
     if StoredTensor(tensor)._python_dispatch:
         wrappers = ("fake_tensor.FakeTensor", "functional_tensor.FunctionalTensor")
         names = (f"{kind.__module__}.{kind.__name__}" for kind in type(tensor).__mro__)
@@ -62,7 +70,10 @@ def is_stand_in(tensor: Any) -> bool:
 
 def tensor_flaw(tensor: Any, needs_data: bool) -> str | None:
     """Why a kernel could not read the tensor's elements from its memory, if it could not."""
-    stored = StoredTensor(tensor)
+    compiler, stored = sys.modules["torch"].compiler, StoredTensor(tensor)
+    if compiler.is_dynamo_compiling():
+        flaw: str | None = compiler.disable(tensor_flaw)(tensor, needs_data)
+        return flaw
     if is_stand_in(tensor):
         return "a stand-in for a tensor, which only `traced: true` admits"
     if stored._python_dispatch:
@@ -97,23 +108,24 @@ def dense_test(torch: Any) -> Any:
     address, is_neg = torch._C._data_address, torch.Tensor.is_neg
 
     def is_dense(tensor: Any, needs_data: bool = True) -> bool:
-        if tensor.is_nested or tensor._python_dispatch or is_neg(tensor):
-            return False
         try:
-            return address(tensor) != 0 or not tensor_flaw(tensor, needs_data)
+            is_odd = tensor.is_nested or tensor._python_dispatch or is_neg(tensor)
+            if not is_odd and address(tensor):
+                return True
         except RuntimeError:  # it has no storage
             return False
+        return not tensor_flaw(tensor, needs_data)
 
     return is_dense
 
 
 def is_dense_subclass(plain: Any, needs_data: bool = True) -> bool:
     """The same test, for what `plain_tensor` gave."""
-    if plain.is_nested or plain._python_dispatch or plain.is_neg():
-        return False
     native, tensor = sys.modules["torch"]._C, behind(plain)
-    has_address = native._has_storage(tensor) and native._data_address(tensor) != 0
-    return has_address or not tensor_flaw(tensor, needs_data)
+    is_odd = plain.is_nested or plain._python_dispatch or plain.is_neg()
+    if not is_odd and native._has_storage(tensor) and native._data_address(tensor):
+        return True
+    return not tensor_flaw(tensor, needs_data)
 
 
 def reporter(torch: Any) -> Any:
@@ -127,14 +139,25 @@ def reporter(torch: Any) -> Any:
             if not (is_plain or subclasses) or has_dispatch(type(tensor), base):
                 return None
         elif is_plain and is_dense(tensor, needs_data):
-            return plain_tensor(tensor) if subclasses else tensor
+            return plain_tensor(tensor) if tensor.__dict__ else tensor
         elif not is_stand_in(tensor):
             is_good = subclasses and not tensor_flaw(tensor, needs_data)
             return plain_tensor(tensor) if is_good else None
-        is_odd = tensor.layout != torch.strided or tensor.is_nested or tensor.is_neg()
-        return None if is_odd or (needs_data and tensor.is_meta) else tensor
+        if tensor.layout != torch.strided or tensor.is_nested or (needs_data and tensor.is_meta):
+            return None
+        is_negated = tensor.resolve_neg() is not tensor if is_compiling() else tensor.is_neg()
+        return None if is_negated else tensor
 
     return reported
+
+
+def reports_conjugated(plain: Any) -> bool:
+    """In a way that Dynamo can trace."""
+    if not plain.dtype.is_complex:
+        return False
+    if sys.modules["torch"].compiler.is_dynamo_compiling():
+        return plain.resolve_conj() is not plain
+    return bool(plain.is_conj())
 
 
 def has_dispatch(kind: Any, base: Any) -> bool:
@@ -150,10 +173,12 @@ def tensor_address(plain: Any) -> int:
 
 def reported_address(plain: Any) -> int:
     """A stand-in's storage counts as starting at 0."""
-    if sys.modules["torch"].compiler.is_dynamo_compiling() or is_stand_in(behind(plain)):
-        offset: int = plain.storage_offset() * plain.itemsize
-        return offset
-    return tensor_address(StoredTensor(behind(plain)))
+    torch, tensor = sys.modules["torch"], behind(plain)
+    has_memory = not torch.compiler.is_dynamo_compiling() and torch._C._has_storage(tensor)
+    if has_memory and torch._C._data_address(tensor):
+        return tensor_address(plain)
+    offset: int = plain.storage_offset() * plain.itemsize
+    return offset if 0 not in plain.shape else 0
 
 
 def dispatch_keys(plain: Any) -> int:

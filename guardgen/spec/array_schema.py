@@ -23,6 +23,8 @@ def field_schema(kind: type[Check], library: Library) -> Schema | None:
             return {"anyOf": [_word(PLACEMENTS), _words(PLACEMENTS)]}
         case arrays.Aligned | arrays.DispatchKeys:
             return {"type": ["integer", "string"], "minimum": 1}
+        case arrays.Disjoint:
+            return {"type": ["string", "array"], "items": {"type": "string"}}
         case arrays.Mesh:
             return {"type": "array", "items": {"type": ["integer", "array"], "minimum": 0}}
     return None

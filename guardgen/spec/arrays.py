@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, NoReturn, cast, get_args
+from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, cast, get_args
 
 from guardgen.libraries import LIBRARIES
 from guardgen.libraries.library import Library
 from guardgen.spec.checks import Check, FlagCheck, IsInstance, NamesCheck, SizesCheck, Type
 from guardgen.spec.expression import Expression
+
+if TYPE_CHECKING:
+    from guardgen.spec.model import Frame
 
 
 class Dtype(NamesCheck):
@@ -145,6 +149,17 @@ class SameAs(Check):
         return self.expressions()[0].text
 
 
+@dataclass(frozen=True)
+class Disjoint(Check):
+    """No two of this array and these others of the library overlap in memory."""
+
+    key = "disjoint"
+    sources: tuple[Expression, ...]
+
+    def expressions(self) -> tuple[Expression, ...]:
+        return self.sources
+
+
 COMPARABLE: tuple[type[Check], ...] = (Dtype, Shape, Strides, Device)
 """The fields that may be given as another array's."""
 
@@ -152,7 +167,7 @@ Flag = Contiguous | Fortran | ChannelsLast | Writeable | RequiresGrad
 """The fields that only compare a bool."""
 
 Field = (Dtype | Shape | Strides | Flag | Device | Aligned | Allocated | Traced) | (
-    DispatchKeys | Mesh | Placements | SameAs
+    DispatchKeys | Mesh | Placements | Disjoint | SameAs
 )
 """Every field. Each `match` over these ends in `unhandled`, so mypy finds one that is left out."""
 
@@ -209,7 +224,7 @@ class ArrayCheck(Check):
 
     def of_the_shard(self) -> ArrayCheck:
         """What a distributed tensor's shard must pass first. The rest may need symbols."""
-        others = (Shape, RequiresGrad, Mesh, Placements, Strides, SameAs)
+        others = (Shape, RequiresGrad, Mesh, Placements, Strides, SameAs, Disjoint)
         return replace(self, fields=tuple(f for f in self.fields if not isinstance(f, others)))
 
 
@@ -242,3 +257,8 @@ ARRAY_CHECKS: tuple[type[ArrayCheck], ...] = tuple(map(_check_for, LIBRARIES))
 def admits_subclasses(beside: tuple[Check, ...]) -> bool:
     """Whether the checks beside an array check take over the question of its type."""
     return any(isinstance(check, Type | IsInstance) for check in beside)
+
+
+def traced_frames(frames: Iterable[Frame]) -> tuple[str, ...]:
+    """The names of those with `traced: true`."""
+    return tuple(f.name for f in frames if any(type(c) is Traced and c.expected for c in f.checks))

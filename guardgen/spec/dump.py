@@ -12,6 +12,7 @@ from guardgen.spec.arrays import (
     Aligned,
     ArrayCheck,
     Device,
+    Disjoint,
     DispatchKeys,
     Dtype,
     Mesh,
@@ -139,6 +140,8 @@ def _operand(check: Check, taken: Collection[str]) -> Yaml:
             return quoted(check.text)
         case Device() | Mesh() | Placements():
             return str(check)
+        case Disjoint():
+            return [_python(source.text) for source in check.sources]
         case SameAs():
             return _python(str(check))
         case Aligned():

@@ -140,4 +140,17 @@ gg_numpy_stride(PyObject *array, int64_t axis)
 
 GG_DEFINE_LAYOUTS(numpy, gg_numpy_itemsize)
 
+GG_UNUSED static inline bool
+gg_numpy_find_span(PyObject *array, gg_span *span)
+{
+    *span = gg_numpy_span(array, gg_numpy_address(array), gg_numpy_itemsize(array));
+    return true;
+}
+
+GG_APART int
+gg_numpy_are_disjoint(PyObject *const *arrays, size_t count)
+{
+    return gg_are_disjoint(arrays, count, gg_numpy_find_span);
+}
+
 #endif

@@ -248,6 +248,27 @@ gg_torch_stride(PyObject *tensor, int64_t axis)
 GG_DEFINE_LAYOUTS(torch, GG_IN_ELEMENTS)
 GG_DEFINE_FORTRAN(torch)
 
+GG_UNUSED static inline bool
+gg_torch_find_span(PyObject *tensor, gg_span *span)
+{
+    gg_tensor traits = gg_torch_read(tensor);
+    int64_t itemsize = traits.has_data ? gg_itemsize_of(traits.dtype) : 0;
+    if (GG_UNLIKELY(itemsize < 0)) {
+        PyObject *stored = PyObject_CallFunction(gg_torch_stored, "Os", tensor, "itemsize");
+        itemsize = stored ? PyLong_AsLongLong(stored) : -1;
+        Py_XDECREF(stored);
+    }
+    *span = gg_torch_span(tensor, gg_torch_address(tensor), itemsize);
+    span->device = traits.device * 256 + traits.device_index;
+    return itemsize >= 0;
+}
+
+GG_APART int
+gg_torch_are_disjoint(PyObject *const *tensors, size_t count)
+{
+    return gg_are_disjoint(tensors, count, gg_torch_find_span);
+}
+
 /* Each gives what a call of the method does, or -1 if that raises. `answer` is that of torch's own
    method, or negative if it is for torch to say. */
 #define GG_TORCH_METHOD(method, answer)                                         \

@@ -68,6 +68,27 @@ test_layouts = table_test(
     ]
 )
 
+M, RECORDS = z((4, 6), "f4"), z(2, [])
+test_disjoint = table_test(
+    [
+        (
+            "'[0]': {numpy: {disjoint: ['x[1]', 'x[2]']}}",
+            [(z(2), z(2), z(2)), (M[0], M[1], M[2:]), (M, M[:0], M[:, :0]), (RECORDS,) * 3],
+            [(M, M, z(1)), (z(1), M[:2], M[1]), (M[:, 0], M[:, 1], z(1)), (M, z(1), None)],
+        ),
+        (
+            "'[0]': {numpy: {disjoint: 'x[1]'}}",
+            [(M[1::-1], M[2]), (M.view("u1")[0, :4], M[0, 1:]), (M[0], np.ma.array(M[1]))],
+            [(M[2::-1], M[0]), (M.view("u1")[0, :5], M[0, 1:]), (M[3, 5:].reshape(()), M)],
+        ),
+        (
+            f"'[0]': {{numpy: {{disjoint: {[f'x[{place}]' for place in range(1, 34)]}}}}}",
+            [[*z((34, 1))]],
+            [[*z((32, 1)), M, M[3]]],
+        ),
+    ]
+)
+
 PAIR = """
 frames:
   f:

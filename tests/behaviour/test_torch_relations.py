@@ -6,6 +6,7 @@ import pytest
 import readers
 import torch
 from relations import python_meaning_test, same_as_test
+from tables import table_test
 
 import guardgen
 from guardgen.emit import generate
@@ -19,6 +20,18 @@ test_same_as = same_as_test(
     "torch",
     TENSORS,
     lambda a: {"dtype": a.dtype, "shape": a.shape, "strides": a.stride(), "device": a.device},
+)
+
+M, META, ODD = z(4, 6), z(2, device="meta"), z(4, dtype=torch.float8_e4m3fnuz)
+test_disjoint = table_test(
+    [
+        (
+            "'[0]': {torch: {disjoint: 'x[1]'}}",
+            [(z(2), z(2)), (M[0], M[1]), (M, M[:0]), (M, META), (ODD[:2], ODD[2:])],
+            [(M, M), (M[:, 0], M[:, 1]), (M[3, 5], M), (ODD[:3], ODD[2:]), (M, M.to_sparse())],
+        ),
+        ("'[0]': {torch: {device: meta, disjoint: 'x[1]'}}", [(META, META)], []),
+    ]
 )
 
 HIDING = z(2, 3)

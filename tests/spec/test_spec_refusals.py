@@ -110,6 +110,9 @@ CHECKS = [
     ("torch: {dtype: [n.dtype, int8]}", "not torch's name", "on its own"),
     ("torch: {device: n}", "torch has no device `n`", "write `device: n.device`"),
     ("torch: {dtype: typo.dtype}", "unknown name `typo`", ""),
+    ("numpy: {traced: true}", "no field `traced`", "field of `torch`"),
+    ("numpy: {disjoint: []}", "no sources", "leave `disjoint` out"),
+    ("numpy: {disjoint: [n, typo]}", "unknown name `typo`", ""),
     ("torch: {channels_last: 3}", "true or false", ""),
     # array fields
     ("numpy: {shap: [k]}\nlen: k", "`numpy` has no field `shap`", "did you mean `shape`?"),

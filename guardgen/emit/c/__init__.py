@@ -13,6 +13,7 @@ from guardgen.emit.c.learning import is_large, with_probes
 from guardgen.emit.c.patterns import with_keys
 from guardgen.emit.c.proofs import with_proofs
 from guardgen.emit.c.rewrite import CRewriter, is_text
+from guardgen.emit.c.twins import twin_files
 from guardgen.emit.functions import Functions
 from guardgen.emit.namespace import Namespace
 from guardgen.emit.reasons import reasons_of
@@ -166,9 +167,10 @@ def generate(namespace: Namespace, module: str, origin: str) -> dict[str, str]:
         "helpers": helpers,
         "reasons_of": reasons_of,
     }
-    files = {
+    twins = twin_files(namespace, module, origin)
+    files = twins | {
         f"{module}.c": template("c/module.c.jinja").render(
-            context, k=constants, spell=speller, code=code
+            context, k=constants, spell=speller, code=code, twins=twins
         )
     }
     if namespace.standalone:

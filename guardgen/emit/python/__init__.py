@@ -33,7 +33,7 @@ class _PythonFunctions(Functions):
         self._namespace = namespace
         read = {name for f in namespace.spec.frames for e in f.expressions() for name in e.names}
         self._reserved = _RESERVED | namespace.fixed | (read & vars(builtins).keys())
-        super().__init__(namespace.spec)
+        super().__init__(namespace.spec, warns=not namespace.is_twin)
 
     def local_names(self) -> Names:
         return Names(self._reserved.__contains__)

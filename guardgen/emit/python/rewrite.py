@@ -47,6 +47,8 @@ class PythonRewriter(Rewriter):
         if term.op is ops.CHANNELS_LAST or (term.op is ops.FORTRAN and term.data != "numpy"):
             both = SHAPE(*term.args, data=term.data), self._strides(term.args[0], term.data)
             return ops.ASK(*both, data=f"is_{term.op.name}", kind=Kind.BOOL)
+        if term.op is ops.CONJUGATED and term.args[0].op is ops.REPORTED:
+            return ops.ASK(*term.args, data="reports_conjugated", kind=Kind.BOOL)
         if term.op is ops.ADDRESS and term.data == "torch":
             return _address(*term.args)
         if term.op is ops.RANK:
@@ -123,11 +125,11 @@ class PythonRewriter(Rewriter):
 
 
 def _is_proxy(tensor: Term) -> bool:
-    return tensor.op is ops.PLAIN or (tensor.op is ops.REPORTED and tensor.data.subclasses)
+    return tensor.op in (ops.PLAIN, ops.REPORTED)
 
 
 def _address(tensor: Term) -> Term:
-    if tensor.op not in (ops.PLAIN, ops.REPORTED):
+    if not _is_proxy(tensor):
         return TENSOR_ADDRESS(tensor)
     helper = "tensor_address" if tensor.op is ops.PLAIN else "reported_address"
     return ops.ASK(tensor, data=helper, kind=Kind.INT)

@@ -11,7 +11,7 @@ from guardgen.libraries.vocabulary import PLACEMENTS, Vocabulary
 from guardgen.spec import arrays
 from guardgen.spec.checks import Check, FlagCheck, SizesCheck
 from guardgen.spec.expression import Expression
-from guardgen.spec.read.expressions import read_source, read_unresolved
+from guardgen.spec.read.expressions import read_listed, read_source, read_unresolved
 from guardgen.spec.read.reader import Refusal, mismatch, one_or_more, quote, suggest, text_of
 from guardgen.spec.read.scalars import read_flag
 from guardgen.spec.read.scope import PARAMETER, Scope
@@ -40,6 +40,8 @@ def read_field(value: Value, kind: type[Check], scope: Scope, library: Library) 
         case arrays.DispatchKeys:
             hint = "write the value of `torch._C._dispatch_keys(tensor).raw_repr()`"
             return arrays.DispatchKeys(_positive(value, scope, hint))
+        case arrays.Disjoint:
+            return arrays.Disjoint(_sources(value, scope))
         case arrays.Mesh:
             return arrays.Mesh(_mesh(value, scope))
         case arrays.Placements:
@@ -63,6 +65,12 @@ def _about_other_array(text: str, key: str, scope: Scope) -> str | None:
     if scope.kind(name) != PARAMETER:
         return None
     return f"write `{key}: {name}.{key}`, on its own, for the same as that array's"
+
+
+def _sources(value: Value, scope: Scope) -> tuple[Expression, ...]:
+    if not (items := one_or_more(value, "sources")):
+        raise Refusal("there are no sources to keep clear of", "name one, or leave `disjoint` out")
+    return scope.reader.each(read_listed, items, scope, "a source")
 
 
 def _dtypes(value: Value, scope: Scope, library: Library) -> tuple[str, ...]:

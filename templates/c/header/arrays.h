@@ -68,6 +68,34 @@ gg_method_gives(PyObject *array, PyObject *name, int64_t answer, const int64_t *
     return PyErr_Occurred() ? -1 : gg_ask_method(array, name, axis != NULL, axis ? *axis : 0);
 }
 
+/* The bytes from an array's lowest element to its highest. An empty one is from 0 to 0. */
+typedef struct {
+    uint64_t start, end;
+    int device;
+} gg_span;
+
+/* `span` gives false if it raises. */
+GG_INLINE int
+gg_are_disjoint(PyObject *const *arrays, size_t count, bool (*span)(PyObject *, gg_span *))
+{
+    gg_span few[32], *spans = count <= 32 ? few : PyMem_Malloc(count * sizeof(gg_span));
+    int answer = spans ? 1 : (PyErr_NoMemory(), -1);
+    for (size_t i = 0; answer > 0 && i < count; i++) {
+        gg_span new;
+        if (!span(arrays[i], &new)) {
+            answer = -1;
+            break;
+        }
+        for (size_t j = 0; j < i; j++)
+            answer &= (new.start >= spans[j].end) | (spans[j].start >= new.end)
+                      | (new.device != spans[j].device);
+        spans[i] = new;
+    }
+    if (spans != few)
+        PyMem_Free(spans);
+    return answer;
+}
+
 #define GG_IN_ELEMENTS(array) 1
 
 /* What follows from a library's rank, size and stride. `unit` gives the stride of one element. */
@@ -78,6 +106,19 @@ gg_method_gives(PyObject *array, PyObject *name, int64_t answer, const int64_t *
         for (int64_t axis = gg_##library##_rank(array); axis--;)                                  \
             count *= gg_##library##_size(array, axis);                                            \
         return count;                                                                             \
+    }                                                                                             \
+    GG_INLINE gg_span gg_##library##_span(PyObject *array, uint64_t address, int64_t itemsize)    \
+    {                                                                                             \
+        gg_span span = {address, address + itemsize, 0};                                          \
+        bool is_empty = !itemsize;                                                                \
+        for (int64_t axis = gg_##library##_rank(array); axis-- && !is_empty;) {                   \
+            int64_t size = gg_##library##_size(array, axis);                                      \
+            int64_t stride = gg_##library##_stride(array, axis);                                  \
+            uint64_t reach = (uint64_t)(size - 1) * stride * (unit(array) == 1 ? itemsize : 1);   \
+            *(stride < 0 ? &span.start : &span.end) += reach;                                     \
+            is_empty = size == 0;                                                                 \
+        }                                                                                         \
+        return is_empty ? (gg_span){0} : span;                                                    \
     }                                                                                             \
     /* Whether an axis has the stride `*next`, which then becomes that of the axis around it. */  \
     GG_INLINE bool gg_##library##_packs(PyObject *array, int64_t axis, uint64_t *next)            \

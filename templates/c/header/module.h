@@ -221,6 +221,9 @@ gg_run_python(PyObject *module, const char *helpers, const char *source, const c
 #define GG_SUPPORT
 #endif
 
+/* The last step of an import. A header may redefine it. */
+#define GG_FINISH(module) true
+
 #define GG_MODULE(name, import_libraries)                                                         \
     static PyObject *gg_make_frames(PyObject *module GG_UNUSED, PyObject *constants)              \
     {                                                                                             \
@@ -234,7 +237,8 @@ gg_run_python(PyObject *module, const char *helpers, const char *source, const c
         };                                                                                        \
         bool is_ready = PyType_Ready(&gg_state_type) == 0 && gg_import() && import_libraries;     \
         const char *file = "<" #name ".c>";                                                       \
-        return is_ready && gg_run_python(module, gg_helpers, gg_python, file, native) ? 0 : -1;   \
+        is_ready = is_ready && gg_run_python(module, gg_helpers, gg_python, file, native);        \
+        return is_ready && GG_FINISH(module) ? 0 : -1;                                            \
     }                                                                                             \
     PyMODINIT_FUNC PyInit_##name(void)                                                            \
     {                                                                                             \
