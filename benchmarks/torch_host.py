@@ -1,26 +1,32 @@
 """Inside `torch.compile`, with new inputs on each call. The peer is Dynamo's own guard tree.
 
-Both are timed where the lookup happens, in a real call, after the model has run. They take turns on
-the same cache entries. The clock and one call from Python are in both figures.
+What is timed is all of Dynamo's cache lookups in a real call, after the model has run. The two take
+turns, each with its own cache entries. Fronts are off, since they leave no lookup to time.
 """
 
+import functools
 import gc
 import itertools
 import statistics
-import time
+import types
+import warnings
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
-from torch._C._dynamo.guards import RootGuardManager
+from torch.utils import checkpoint
 
 import guardgen
 from benchmarks.families import OTHERS, TUNED
 from benchmarks.timing import Result
+from benchmarks.transformer import WIDTH, Layer, Transformer
+from guardgen.build.cache import load_built
+from guardgen.build.toolchain import torch_recipe
 
 Sample = Callable[[], dict[str, Any]]
 
-_SETTLING_CALLS, _CALLS_A_TURN = 30, 5
+_CALLS_A_TURN = 5
 
 
 class Case(NamedTuple):
@@ -31,53 +37,56 @@ class Case(NamedTuple):
     timed: Sample | None = None
     entries: int = 1
     dynamic: bool | None = False
+    settling_calls: int = 30
+    around: Callable[[Any], Any] = lambda compiled: compiled
 
 
-def compare(name: str, case: Case, turns: int) -> tuple[Result, Result]:
-    """The time in all of one call's guards, and the time of the whole call."""
-    compiled = torch.compile(case.function, backend="eager", dynamic=case.dynamic)
-    with guardgen.accelerate("torch") as host, torch._dynamo.config.patch(recompile_limit=64):
-        for _ in range(case.entries + 3):
-            compiled(**case.sample())
-        host.wait()
-        assert not host.report().kept, host.report()
-        with torch.compiler.set_stance("eager_on_recompile"):
-            medians = _in_turns(list(host.entries), compiled, case.timed or case.sample, turns)
+@functools.cache
+def _clock() -> Any:
+    source = Path(__file__).with_name("lookup_clock.cpp")
+    return load_built(source.stem, torch_recipe(source.name, source.read_text()))
+
+
+def _warmed(case: Case, settle: Callable[[], object]) -> Any:
+    """With a back end, and if possible a code object, that no other has."""
+    function = case.function
+    if type(function) is types.FunctionType:
+        function = types.FunctionType(function.__code__.replace(), function.__globals__)
+    backend = functools.partial(lambda graph, inputs: graph.forward)
+    compiled = case.around(torch.compile(function, backend=backend, dynamic=case.dynamic))
+    for _ in range(case.entries + 3):
+        compiled(**case.sample())
+    settle()
+    with torch.compiler.set_stance("eager_on_recompile"):
+        for _ in range(case.settling_calls):
+            compiled(**(case.timed or case.sample)())
+    return compiled
+
+
+def compare(name: str, case: Case, turns: int) -> Result:
+    with torch._dynamo.config.patch(recompile_limit=64), warnings.catch_warnings():
+        warnings.simplefilter("ignore", guardgen.NotAcceleratedWarning)  # of the peer's entries
+        stock = _warmed(case, list)
+        with guardgen.accelerate("torch") as host:
+            ours = _warmed(case, host.wait)
+            with torch.compiler.set_stance("eager_on_recompile"):
+                medians = _in_turns([ours, stock], case.timed or case.sample, turns)
+            assert host.report().calls, host.report()
     torch._dynamo.reset()
-    return Result(f"{name}: lookup", *medians[:2]), Result(f"{name}: whole call", *medians[2:])
+    return Result(name, *medians)
 
 
-def _clocked(root: Any, spent: list[float]) -> Any:
-    def check(frame_locals: Any, run: Any = root.check, clock: Any = time.perf_counter) -> Any:
-        start = clock()
-        holds = run(frame_locals)
-        spent.append(clock() - start)
-        return holds
-
-    outer = RootGuardManager()
-    outer.add_lambda_guard(check, [], None)
-    return outer
-
-
-def _in_turns(entries: list[Any], compiled: Any, sample: Sample, turns: int) -> list[float]:
-    """Ours and Dynamo's under a stopwatch, and then both without."""
-    spent: list[float] = []
-    plain = [[entry.root for entry in entries], [entry.referee.tree for entry in entries]]
-    ways = [*([_clocked(root, spent) for root in roots] for roots in plain), *plain]
+def _in_turns(ways: list[Any], sample: Sample, turns: int) -> list[float]:
+    clock = _clock()
     times: list[list[float]] = [[] for _ in ways]
-    for _ in range(_SETTLING_CALLS):
-        compiled(**sample())
     gc.collect()
     for _ in range(turns):
-        for roots, measured in zip(ways, times, strict=True):
-            for entry, root in zip(entries, roots, strict=True):
-                entry.use(root)
+        for compiled, measured in zip(ways, times, strict=True):
             for _ in range(_CALLS_A_TURN):
                 inputs = sample()
-                spent.clear()
-                start = time.perf_counter()
+                clock.start()
                 compiled(**inputs)
-                measured.append(sum(spent) or time.perf_counter() - start)
+                measured.append(clock.stop())
     return list(map(statistics.median, times))
 
 
@@ -110,11 +119,52 @@ def _options(count: int) -> dict[str, int]:
     return {f"option_{n}": n for n in range(count)}
 
 
-def _undecided() -> dict[str, Any]:
-    """Dynamo lets a mark pass that is False, where our check wants none."""
-    inputs = _pair()
-    inputs["y"]._has_dynamo_dim_marking = False
-    return inputs
+class Tagged(torch.Tensor):
+    pass
+
+
+def _tagged() -> dict[str, Any]:
+    return _pair() | {"x": torch.ones(4, 8).as_subclass(Tagged)}
+
+
+def _freed() -> dict[str, Any]:
+    shard = torch.ones(4)
+    shard.untyped_storage().resize_(0)
+    return {"x": torch.ones(4), "shard": shard}
+
+
+def sized(x: Any, shard: Any) -> Any:
+    return x * shard.shape[0]
+
+
+def _checkpointed(compiled: Any) -> Any:
+    contexts = functools.partial(checkpoint.create_selective_checkpoint_contexts, [])
+    return functools.partial(
+        checkpoint.checkpoint, compiled, use_reentrant=False, context_fn=contexts
+    )
+
+
+def apply(block: Any, x: Any) -> Any:
+    return block(x)
+
+
+def _hooked_blocks() -> Case:
+    blocks = [Layer().eval() for _ in range(4)]
+    for block in blocks:
+        block.attention.register_forward_hook(lambda layer, inputs, output: output)
+    return Case(apply, _each_of(4, lambda n: {"block": blocks[n % 4], "x": torch.ones(2, WIDTH)}))
+
+
+def _adapters() -> Case:
+    """A setting changes in every layer between two calls."""
+    model = Transformer(6)
+
+    def switched(number: int) -> dict[str, Any]:
+        for layer in model.layers:
+            layer.attention.scale = 1 / number
+        return {"x": torch.ones(2, WIDTH)}
+
+    return Case(model, _each_of(2, switched), entries=2)
 
 
 def frames() -> dict[str, Case]:
@@ -132,7 +182,11 @@ def frames() -> dict[str, Case]:
         "40 entries in turn": Case(scale, _each_of(40, _pair), entries=40),
         "four misses on the first argument": Case(scale, rows, lambda: _pair(9), 4),
         "four misses on the last argument": Case(scale, numbers, lambda: _pair(n=9), 4),
-        "a hit that is left to Dynamo": Case(scale, _pair, _undecided),
+        "a subclass of Tensor": Case(scale, _tagged),
+        "under selective checkpointing": Case(scale, _pair, around=_checkpointed),
+        "an entry that went back to Dynamo": Case(
+            sized, lambda: _freed() | {"shard": torch.ones(4)}, _freed, settling_calls=200
+        ),
         "a list of 200 tensors": Case(total, lambda: {"tensors": [*torch.ones(200, 4)]}),
         "a dict of 300 options": Case(configured, lambda: {"x": torch.ones(4), "options": options}),
         "four entries for the last of 300": Case(configured, _each_of(4, last), entries=4),
@@ -149,8 +203,10 @@ def _adam() -> Case:
 def run() -> Iterator[Result]:
     torch.set_num_threads(1)
     for name, case in frames().items():
-        yield compare(name, case, 100)[0]
-    yield from compare("Adam's step on ResNet-18", _adam(), 12)
+        yield compare(name, case, 100)
+    yield compare("Adam's step on ResNet-18", _adam(), 12)
     with torch.no_grad():
+        yield compare("four blocks with a hook each", _hooked_blocks(), 40)
+        yield compare("a model that switches between two settings", _adapters(), 20)
         for name, family in (TUNED | OTHERS).items():
-            yield from compare(name, Case(family.make().eval(), family.sample), 12)
+            yield compare(name, Case(family.make().eval(), family.sample), 12)

@@ -132,6 +132,6 @@ def test_an_export_has_no_variables_value(monkeypatch, tmp_path):
 
 def test_a_reason_has_no_variables_value(monkeypatch):
     monkeypatch.setenv("TOKEN", "made-up-token")
-    with as_kept(r"KeyError: '\$TOKEN'"), guardgen.accelerate("torch") as host:
+    with as_kept("KeyError: '<from the environment>'"), guardgen.accelerate("torch") as host:
         host.record("f").keep(KeyError("made-up-token"))
     assert "made-up" not in str(host.report())

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
+from guardgen.environment import redacted
 from guardgen.errors import AuditError
 from guardgen.hosts.dynamo.gate import Gate, native
-from guardgen.hosts.environment import redacted
 
 
 class Auditor:

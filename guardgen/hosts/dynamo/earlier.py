@@ -18,11 +18,12 @@ class EarlierEntries:
 
     def __init__(self, host: Host) -> None:
         self._records: list[tuple[Record, weakref.ref[CodeType], weakref.ref[Any]]] = []
-        for reference in [*input_codes.seen]:
-            for cached in _debug_get_cache_entry_list(code) if (code := reference()) else ():
+        for code in filter(None, [reference() for reference in input_codes.seen]):
+            for cached in _debug_get_cache_entry_list(code):
                 if cached.code and not hasattr(cached.guard_manager, "guardgen"):
                     record = host.record(Origin.of(code, compile_id=str(cached.compile_id)))
-                    self._records.append((record, reference, weakref.ref(cached.guard_manager)))
+                    wrapper = weakref.ref(cached.guard_manager)
+                    self._records.append((record, weakref.ref(code), wrapper))
                     record.keep("it was compiled before `accelerate`", _CURE)
 
     def refresh(self) -> None:

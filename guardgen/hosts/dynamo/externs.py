@@ -2,13 +2,13 @@
 
 import builtins
 import keyword
-import math
+import os
 import re
 import types
 from typing import Any
 
+from guardgen.guards.plain import is_plain, literal_for
 from guardgen.hosts.dynamo.places import Place, parse
-from guardgen.hosts.environment import Environment
 from guardgen.names import Names
 from guardgen.plan.expand import BUILTIN_TYPES
 from guardgen.spec.checks import Type
@@ -24,13 +24,8 @@ _NAMED = (type, types.FunctionType, types.BuiltinFunctionType, types.MethodDescr
 
 
 def is_literal(value: Any) -> bool:
-    """Whether `repr` gives the value back."""
-    kind = type(value)
-    if kind is tuple:
-        return all(map(is_literal, value))
-    if kind is int:
-        return int.bit_length(value) < 4096
-    return math.isfinite(value) if kind is float else kind in (str, bytes, bool, types.NoneType)
+    """Whether a spec can write the value out, and it cannot change."""
+    return is_plain(value) and literal_for(value) is not None
 
 
 class Externs:
@@ -40,7 +35,7 @@ class Externs:
         self.values: dict[str, Any] = {}
         self._by_id: dict[int, str] = {}
         self._names = Names(_RESERVED.__contains__)
-        self._environment = Environment()
+        self._variables = {*os.environ.values(), *os.environb.values()}
 
     def fresh(self, hint: str) -> str:
         return self._names.fresh(hint)
@@ -57,7 +52,7 @@ class Externs:
         if type(value) is slice and is_literal(bounds := (value.start, value.stop, value.step)):
             return f"slice{bounds}"
         is_of_this_run = type(value) is str and _OF_THIS_RUN.search(value)
-        if is_literal(value) and not is_of_this_run and not self._environment.shows_in(value):
+        if is_literal(value) and not is_of_this_run:
             return repr(value)
         return self.name(value)
 
@@ -65,8 +60,10 @@ class Externs:
         return parse(self.text(value))
 
     def compared(self, value: Any) -> Expression:
-        """An operand for a value that the program may have taken from the environment."""
-        return parse(self.name(value)) if self._environment.has(value) else self.operand(value)
+        """No literal has a variable's long value in it. This one is not a short one either."""
+        items = value if type(value) is tuple else (value,)
+        is_secret = any(type(item) in (str, bytes) and item in self._variables for item in items)
+        return parse(self.name(value)) if is_secret else self.operand(value)
 
     def pin_type(self, place: Place) -> bool:
         """Hold a place to its example's type. Whether Dynamo does so too."""

@@ -71,6 +71,14 @@ selects(PyObject *function, PyObject *locals)
     return is_selected;
 }
 
+/* Dynamo cares only for hooks on saved tensors that are graphs. Checkpointing's are functions. */
+bool
+may_inline_hooks()
+{
+    const auto &stack = at::SavedTensorDefaultHooks::get_tls_state().stack;
+    return !stack.empty() && !PyFunction_Check(stack.top().first.data_);
+}
+
 /* The leaves at the root of Dynamo's tree. If this fails, so does the tree. */
 bool
 state_holds(PyObject *gate, PyObject *locals)
@@ -80,8 +88,7 @@ state_holds(PyObject *gate, PyObject *locals)
         return false;
     if (words(gate).wants_no_modes && PythonTorchFunctionTLS::stack_len())
         return false;
-    if (its.hooks_judge != Py_None && !at::SavedTensorDefaultHooks::get_tls_state().stack.empty()
-        && !accepts(its.hooks_judge, locals))
+    if (its.hooks_judge != Py_None && may_inline_hooks() && !accepts(its.hooks_judge, locals))
         return false;
     for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(its.judges); i++)
         if (!accepts(PyTuple_GET_ITEM(its.judges, i), locals))

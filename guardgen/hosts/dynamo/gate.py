@@ -55,7 +55,7 @@ class Gate(NamedTuple):
     tree: Judge
     global_state: Callable[[], bool] | None
     judges: tuple[Judge, ...]  # the other leaves on the thread's state
-    hooks_judge: Judge | None  # which passes if there are no hooks for saved tensors
+    hooks_judge: Judge | None  # which passes unless the hooks for saved tensors are graphs
     keys_judge: Callable[[], bool]  # whether other included and excluded keys come to the same
     siblings: list[Gate]  # those that the same lookups reach, itself among them
     give_up: Callable[[], object]
