@@ -74,7 +74,7 @@ def describe(term: Term) -> str:
         return f"{first} {describe(term.args[1])}"
     if term.op.name == "first":
         return f"{first} first"
-    if term.op.named or term.op in (ops.CLASS_OF, ops.OWN_DICT):
+    if term.op.named or term.op in (ops.CLASS_OF, ops.OWN_DICT, ops.NTH_VALUE):
         return f"{first} {term.op.name}"
     if term.op.runs_python:
         return f"{first} {'holds' if term.kind is Kind.BOOL else 'result'}"

@@ -61,6 +61,7 @@ ITEM = Op("item", _OBJECT, raises=True, runs_python=True, once=True, rereads=Tru
 CALL = _python("call", _OBJECT, once=True)  # the keywords of the last arguments
 CLASS_OF = _python("class_of", _OBJECT, once=True)  # `type(x)`
 OWN_DICT = _python("own_dict", _OBJECT, once=True)  # `object.__getattribute__(x, "__dict__")`
+NTH_VALUE = _python("nth_value", _OBJECT, once=True)  # `list(dict.values(x))[n]`
 UNARY = _python("unary", _OBJECT)  # the operator
 BINARY = _python("binary", _OBJECT)  # the operator
 COMPARE = _python("compare", _OBJECT)  # the operators of the chain

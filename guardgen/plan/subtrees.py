@@ -18,7 +18,7 @@ from guardgen.plan.graph import ITEM, Branch, Plan, Routine, Step
 from guardgen.plan.terms import Term
 
 _CONSTANTS = (ops.OPERAND, ops.FROZEN, ops.LITERAL, ops.INTEGER)
-_FIELDS = {ops.CLASS_OF: "__class__", ops.OWN_DICT: "__dict__"}
+_FIELDS = {ops.CLASS_OF: "__class__", ops.OWN_DICT: "__dict__", ops.NTH_VALUE: "values"}
 _READS_IN_A_LOOP = 8  # what an `each` that reads from its items counts as
 _MOST_STEPS = 200
 READS_OF_A_MODEL = 64
@@ -178,6 +178,8 @@ def _text(place: Term) -> str:
     owner = _owner(place)
     if owner is None:
         return str(place.data)
+    if place.op is ops.NTH_VALUE:
+        return f"{_text(owner)}.values()[{place.args[1].data}]"
     if place.op is ops.ITEM:
         return f"{_text(owner)}[{place.args[1].data!r}]"
     return f"{_text(owner)}.{_FIELDS.get(place.op) or place.data or place.args[0].data}"

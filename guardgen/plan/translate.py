@@ -8,6 +8,7 @@ from typing import Any
 from guardgen.plan import ops
 from guardgen.plan.terms import Kind, Term
 from guardgen.spec.expression import NOT_LITERAL, literal_of
+from guardgen.spec.holes import kind_of
 
 _SPELLINGS: dict[type[ast.AST], str] = {
     **{ast.UAdd: "+", ast.USub: "-", ast.Invert: "~"},
@@ -64,6 +65,15 @@ class Translator:
                 return self._resolve(name)
             case ast.Attribute(owner, name):
                 return self.attr(value(owner), name)
+            case ast.Subscript(
+                ast.Call(
+                    ast.Name("list"),
+                    [ast.Call(ast.Attribute(ast.Name("dict"), "values"), [owner], [])],
+                    [],
+                ),
+                ast.Constant(n) as position,
+            ) if kind_of(n) is int and self._is_builtin("list") and self._is_builtin("dict"):
+                return ops.NTH_VALUE(value(owner), value(position))
             case ast.Subscript(container, key):
                 return ops.ITEM(value(container), value(key))
             case ast.Call(ast.Name("type"), [owner], []) if self._is_builtin("type"):

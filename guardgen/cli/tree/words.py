@@ -41,6 +41,7 @@ _VALUES = {
     ops.TYPE_OF: "type({0})",
     ops.CLASS_OF: "type({0})",
     ops.OWN_DICT: "vars({0})",
+    ops.NTH_VALUE: "list({0}.values())[{1}]",
     FIRST: "first({0})",
     ops.LEN: "len({0})",
     ops.REPR: "repr({0})",

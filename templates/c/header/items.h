@@ -46,6 +46,27 @@ gg_first(PyObject *container)
     return gg_has_items(container) ? gg_next(container, &(Py_ssize_t){0}, NULL) : NULL;
 }
 
+/* `list(dict.values(dict))[n]`. The value's own word is noted in case this is an instance's dict. */
+GG_APART PyObject *
+gg_nth_value(gg_context *cx, PyObject *dict, PyObject *position)
+{
+    int64_t n = gg_int_word(position);
+    if (!PyDict_Check(dict) || !gg_in_range(gg_stored_size(GG_NOTING(cx), dict), &n))
+        return NULL;
+    PyObject *value;
+#if GG_KNOWN_LAYOUT
+    if ((value = gg_dict_value_at(GG_NOTING(cx), dict, n)) != GG_UNSURE) {
+        if (GG_IS_NOTING(cx))
+            GG_NOTE(cx, gg_entry(gg_keys_of(cx, dict), n)[1]);
+        return Py_NewRef(value);
+    }
+#endif
+    gg_spoil(cx);
+    for (Py_ssize_t place = 0; (value = gg_next(dict, &place, NULL)) && n--;)
+        Py_DECREF(value);
+    return value;
+}
+
 /* The body of an `each`. `check` is a call of a check function on gg_current. */
 #define GG_RETURN_FOR_EACH(container, check)                                           \
     if (!gg_has_items(container))                                                      \
