@@ -21,8 +21,8 @@ import guardgen
 from benchmarks.families import OTHERS, TUNED
 from benchmarks.timing import Result
 from benchmarks.transformer import WIDTH, Layer, Transformer
-from guardgen.build.cache import load_built
-from guardgen.build.toolchain import torch_recipe
+from guardgen.build import cache
+from guardgen.build.order import Order
 
 Sample = Callable[[], dict[str, Any]]
 
@@ -44,7 +44,7 @@ class Case(NamedTuple):
 @functools.cache
 def _clock() -> Any:
     source = Path(__file__).with_name("lookup_clock.cpp")
-    return load_built(source.stem, torch_recipe(source.name, source.read_text()))
+    return cache.load(Order.of_torch_cpp(source.stem, source.name, source.read_text()))
 
 
 def _warmed(case: Case, settle: Callable[[], object]) -> Any:
@@ -60,6 +60,7 @@ def _warmed(case: Case, settle: Callable[[], object]) -> Any:
     with torch.compiler.set_stance("eager_on_recompile"):
         for _ in range(case.settling_calls):
             compiled(**(case.timed or case.sample)())
+    settle()
     return compiled
 
 
@@ -68,6 +69,7 @@ def compare(name: str, case: Case, turns: int) -> Result:
         warnings.simplefilter("ignore", guardgen.NotAcceleratedWarning)  # of the peer's entries
         stock = _warmed(case, list)
         with guardgen.accelerate("torch") as host:
+            host.close_fronts()
             ours = _warmed(case, host.wait)
             with torch.compiler.set_stance("eager_on_recompile"):
                 medians = _in_turns([ours, stock], case.timed or case.sample, turns)

@@ -8,14 +8,14 @@ from pathlib import Path
 import pytest
 import torch
 from torch._C._dynamo import guards as native
-from torch_hosting import fresh_dynamo, same_as_stock  # noqa: F401
+from torch_hosting import fresh_dynamo, ignoring_torchs_warnings, same_as_stock  # noqa: F401
 from torch_stories import STORIES
 
 import guardgen
 from guardgen.hosts.dynamo import recording
 from guardgen.hosts.patching import wrapped
 
-pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")  # torch's own
+pytestmark = ignoring_torchs_warnings
 
 PAGE = (Path(__file__).parents[2] / "docs" / "dynamo.md").read_text()
 ROWS = re.findall(r"^\| `(\w+)` \|", PAGE.partition("## Leaves")[2], re.M)

@@ -12,6 +12,7 @@ from torch_hosting import (
     all_replaced,
     audited,
     fresh_dynamo,  # noqa: F401
+    ignoring_torchs_warnings,
     same_as_stock,
 )
 
@@ -278,7 +279,7 @@ def test_a_dropped_entry_takes_its_spec_with_it():
         assert host.report().replaced == 3
 
 
-@pytest.mark.filterwarnings("ignore::DeprecationWarning")  # torch's own
+@ignoring_torchs_warnings
 def test_inductor():
     with audited() as host:
         compiled = torch.compile(lambda x: x.sin() + 1)

@@ -5,7 +5,7 @@ import copy
 
 import pytest
 import torch
-from torch_hosting import Backend, all_replaced, audited, fresh_dynamo  # noqa: F401
+from torch_hosting import Backend, all_replaced, audited, fresh_dynamo, ignoring_torchs_warnings  # noqa: F401
 from torch_stories import changed
 
 from benchmarks.families import TUNED
@@ -76,7 +76,7 @@ def test_a_changed_model_hits_just_where_it_does_with_stock_guards(name):
     assert {is_hit for is_hit, _ in ours[2::3]} == {True, False}
 
 
-@pytest.mark.filterwarnings("ignore::DeprecationWarning")  # torch's own
+@ignoring_torchs_warnings
 def test_a_training_step_with_adam():
     def train(compile, settle):
         torch.manual_seed(0)

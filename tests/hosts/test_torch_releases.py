@@ -6,7 +6,7 @@ import sys
 import pytest
 import torch
 from torch._C._dynamo.guards import GuardManager
-from torch_hosting import as_kept, audited, fresh_dynamo, same_as_stock  # noqa: F401
+from torch_hosting import as_kept, audited, fresh_dynamo, ignoring_torchs_warnings, same_as_stock  # noqa: F401
 from torch_stories import STORIES
 
 from guardgen.hosts.dynamo import probes, releases
@@ -49,7 +49,7 @@ def test_signs_and_lengths_count_where_they_do_for_dynamo():
     assert same_as_stock(story, dynamic=False)[0]
 
 
-@pytest.mark.filterwarnings("ignore::DeprecationWarning")  # torch's own
+@ignoring_torchs_warnings
 @pytest.mark.parametrize("name", ["constants", "global_state"])
 def test_a_newer_release_is_accelerated(newer, name):
     assert same_as_stock(STORIES[name][0])[1].report().calls

@@ -35,7 +35,8 @@ def test_an_old_release(monkeypatch):
 
 
 @pytest.mark.parametrize("variable", ["CC", "CXX"])
-def test_a_missing_compiler(monkeypatch, variable):
+def test_a_missing_compiler(monkeypatch, tmp_path, variable):
+    monkeypatch.setenv("GUARDGEN_CACHE_DIR", str(tmp_path))
     monkeypatch.setenv(variable, "no-such-compiler")
     warning = kept_because("compiler, but")
     assert "install gcc" in warning and "Python back end" not in warning

@@ -161,3 +161,9 @@ def test_an_entry_that_mostly_falls_back_goes_back_to_dynamo():
             assert all(compiled(freed).sum() == 4 for _ in range(2 * PATIENCE))
         assert (host.report().replaced, host.report().kept) == (0, 1)
         assert host.report().fallbacks == 2 * PATIENCE
+
+        host.wait()
+        (entry,), asked = host.entries, []
+        entry._answer.point_at(asked.append)
+        with torch.compiler.set_stance("fail_on_recompile"):
+            assert compiled(freed).sum() == 4 and not asked

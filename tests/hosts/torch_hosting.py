@@ -10,6 +10,10 @@ import torch
 
 import guardgen
 
+ignoring_torchs_warnings = pytest.mark.filterwarnings(
+    "ignore::DeprecationWarning", "ignore::FutureWarning"
+)
+
 
 @pytest.fixture(autouse=True)
 def fresh_dynamo(monkeypatch):

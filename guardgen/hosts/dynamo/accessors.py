@@ -63,7 +63,7 @@ class Accessors:
                 read = self._externs.name(tuple_iterator_getitem)
                 return parent.through(f"{read}($, {given['index']})", example, self._pin(parent))
             case "get_key_manager":
-                return self._by_position(parent, "keys").step(f"[{given['index']}]", example)
+                return self._keys(parent).step(f"[{given['index']}]", example)
             case "get_value_manager":
                 return self._value_at(parent, given["index"], example)
             case "type_manager":
@@ -165,7 +165,7 @@ class Accessors:
         if inherits(mapping, dict, "__len__"):
             place.require(size)
         else:
-            self._by_position(place, "keys").require(size)
+            self._keys(place).require(size)
         if not dict.__len__(mapping) and (manager.leaves or manager.children):
             place.is_exact = False  # Dynamo looks no further
 
@@ -184,7 +184,7 @@ class Accessors:
         is_named = all(type(key) is str for key in dict.keys(parent.example))
         if _has_plain_keys(parent.example) and (is_named or _has_keys_check(parent)):
             return self._by_key(parent, index, exact=False)
-        return self._by_position(parent, "values").step(f"[{index}]", example)
+        return parent.through(f"list(dict.values($))[{index}]", example)
 
     def _by_key(self, parent: Place, index: int, exact: bool) -> Place:
         if not _has_keys_check(parent):
@@ -193,8 +193,8 @@ class Accessors:
         key, value = next(itertools.islice(dict.items(parent.example), index, None))
         return parent.step(f"[{self._externs.text(key)}]", value, exact)
 
-    def _by_position(self, parent: Place, view: str) -> Place:
-        place = parent.through(f"list(dict.{view}($))", list(getattr(dict, view)(parent.example)))
+    def _keys(self, parent: Place) -> Place:
+        place = parent.through("list(dict.keys($))", list(dict.keys(parent.example)))
         place.is_typed = True
         return place
 

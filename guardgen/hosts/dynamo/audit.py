@@ -5,7 +5,8 @@ from typing import Any
 
 from guardgen.environment import redacted
 from guardgen.errors import AuditError
-from guardgen.hosts.dynamo.gate import Gate, native
+from guardgen.hosts.dynamo.extensions import GATE
+from guardgen.hosts.dynamo.gate import Gate
 
 
 class Auditor:
@@ -23,7 +24,7 @@ class Auditor:
         frame_locals: dict[str, Any],
     ) -> bool:
         if not self._disagreement:
-            ours = native().weigh(gate, frame_locals)
+            ours = GATE.load().weigh(gate, frame_locals)
             if ours is not None and (words := _disagreement(tree, frame_locals, ours)):
                 self._disagreement = f"in {function}, {words}"
         return not self._disagreement and answer(gate, frame_locals)

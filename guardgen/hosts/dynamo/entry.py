@@ -8,14 +8,18 @@ from __future__ import annotations
 
 import dataclasses
 import functools
+import weakref
 from collections.abc import Callable
+from types import CodeType
 from typing import Any
 
 from torch._C._dynamo.guards import RootGuardManager
+from torch._dynamo.eval_frame import skip_code
 from torch._dynamo.guards import GuardManagerWrapper
 
 from guardgen.evaluate.operands import Operands
-from guardgen.hosts.dynamo.gate import Gate, native, packed
+from guardgen.hosts.dynamo.extensions import GATE, HANDBACK
+from guardgen.hosts.dynamo.gate import Gate, packed
 from guardgen.hosts.dynamo.state import ThreadState
 from guardgen.hosts.report import Record
 
@@ -30,8 +34,8 @@ class Switch(functools.partial[Any]):
 class Site:
     """The entries that the same lookups reach: of one function, back end and region."""
 
-    def __init__(self, region: int) -> None:
-        self.region = region
+    def __init__(self, code: CodeType, region: int) -> None:
+        self.code, self.region = weakref.ref(code), region
         self.gates: list[Gate] = []
 
 
@@ -81,8 +85,8 @@ class Entry:
             words=packed(state.words),
             counts=memoryview(record.counts),
         )
-        self._answer.point_at(native().decide, gate)
-        self.holds.point_at(native().vouch, gate)
+        self._answer.point_at(GATE.load().decide, gate)
+        self.holds.point_at(GATE.load().vouch, gate)
         gate.join()
         if self.record is None:  # dropped meanwhile
             self.restore()
@@ -90,8 +94,8 @@ class Entry:
     def watch(self, audit: Callable[..., bool]) -> None:
         """Have every answer go through `audit(function, gate, frame_locals)`."""
         if gate := self.gate:
-            self._answer.point_at(audit, native().decide, gate)
-            self.holds.point_at(audit, native().vouch, gate)
+            self._answer.point_at(audit, GATE.load().decide, gate)
+            self.holds.point_at(audit, GATE.load().vouch, gate)
 
     def restore(self) -> None:
         """Have Dynamo's tree answer from now on."""
@@ -100,6 +104,13 @@ class Entry:
             gate.close()
         self._answer.point_at(self._ask_tree)
         self.holds.point_at(_never)
+
+    def hand_back(self) -> None:
+        """Take our root out of the lookup too. This waits for a build, so is for the background."""
+        native, sample = HANDBACK.load(), compile("None", "", "eval")
+        skip_code(sample)
+        if code := self.site.code():
+            native.hand_back(sample, code, self._root, self.tree)
 
     def drop(self) -> None:
         self.record = self.operands = self._state = None

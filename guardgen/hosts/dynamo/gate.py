@@ -7,33 +7,16 @@ then the entry misses for a reason that Dynamo shares, or else has Dynamo's tree
 
 from __future__ import annotations
 
-import functools
 from array import array
 from collections.abc import Callable
-from importlib import resources
-from types import ModuleType
 from typing import Any, NamedTuple
 
-from guardgen.build.cache import load_built
-from guardgen.build.toolchain import torch_recipe
 from guardgen.hosts.report import CALLS, FALLBACKS
 
 Judge = Callable[[dict[str, Any]], Any]
 
 PATIENCE = 100
 """By how many an entry's fallbacks may outnumber its own answers before it gives up."""
-
-
-@functools.cache
-def native() -> ModuleType:
-    """Each of its functions takes a gate and a frame's locals.
-
-    - `decide` answers Dynamo's lookup. It leaves notes in the locals for the gates after it.
-    - `vouch` is true if the generated guards hold, and counts that as a call.
-    - `weigh` is True for a hit, False for a sure miss, and otherwise None.
-    """
-    source = resources.files(__package__).joinpath("gate.cpp").read_text("utf-8")
-    return load_built("guardgen_gate", torch_recipe("gate.cpp", source))
 
 
 class Words(NamedTuple):

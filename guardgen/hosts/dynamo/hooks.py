@@ -8,17 +8,19 @@ import weakref
 from collections.abc import Callable
 from contextlib import ExitStack
 from types import CodeType
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch._dynamo import convert_frame, guards
 from torch._dynamo.eval_frame import _debug_get_cache_entry_list, innermost_backend
 
 from guardgen import live
+from guardgen.build import background
 from guardgen.evaluate.operands import Operands
 from guardgen.hosts.dynamo import gate, recording, releases
 from guardgen.hosts.dynamo.audit import Auditor
 from guardgen.hosts.dynamo.entry import Entry, Site
+from guardgen.hosts.dynamo.extensions import GATE
 from guardgen.hosts.dynamo.front import Fronts, Holds
 from guardgen.hosts.dynamo.probes import distrusted
 from guardgen.hosts.dynamo.state import ThreadState
@@ -38,7 +40,15 @@ _WHY_LEFT = (
 )
 
 
-_Outcome = tuple[Spec, Operands, ThreadState, Any] | Exception  # the last is Dynamo's OutputGraph
+class _Translated(NamedTuple):
+    spec: Spec
+    operands: Operands
+    state: ThreadState
+    extension: live.Extension
+    output_graph: Any
+
+
+_Outcome = _Translated | Exception
 
 
 class _Thread(threading.local):
@@ -84,7 +94,8 @@ class Hooks:
         try:
             with torch._C.DisableTorchFunction():
                 spec, externs, state = translate(recordings[-1], code.co_name, self._distrusted)
-                outcomes[checker.guard_manager] = spec, Operands(spec, externs), state, args[0]
+                operands, extension = Operands(spec, externs), live.Extension(spec)
+            outcomes[checker.guard_manager] = _Translated(spec, operands, state, extension, args[0])
         except Exception as error:
             outcomes[checker.guard_manager] = error
 
@@ -118,27 +129,32 @@ class Hooks:
         if not wrapper.root.get_child_managers():
             record.keep("it guards no values, so there is nothing to gain", warn=False)
             return made
-        record.spec, operands, state, output_graph = outcome
+        record.spec = outcome.spec
         record.keep("Dynamo did not take its generated guards", warn=False)  # until it does
-        entry = wrapper.guardgen = self._entries[record.number] = Entry(
-            wrapper.root, record, operands, state
-        )
+        entry = Entry(wrapper.root, record, outcome.operands, outcome.state)
         entry.site = _site_for(frame.f_code, backend)
-        job = functools.partial(
-            self._replace, entry, record, self.fronts.see(made.code, output_graph, record)
-        )
+        wrapper.guardgen = self._entries[record.number] = entry
+        GATE.announce()
+        add_front = self.fronts.see(made.code, outcome.output_graph, record)
+        job = functools.partial(self._replace, entry, record, outcome.extension, add_front)
         return entry.offer(wrapper, made, functools.partial(self._host.build, record, job))
 
-    def _replace(self, entry: Entry, record: Record, add_front: Callable[[Holds], None]) -> None:
-        assert record.spec
-        bind = live.binder(record.spec, "c") if entry.record else None
-        if bind:
-            gate.native()
+    def _replace(
+        self,
+        entry: Entry,
+        record: Record,
+        extension: live.Extension,
+        add_front: Callable[[Holds], None],
+    ) -> None:
+        if entry.record:
+            GATE.load()
+            extension.load()
         with self._switching:
-            if not (bind and (operands := entry.operands)):
+            if not (operands := entry.operands):
                 record.keep("Dynamo dropped it before its build was done", warn=False)
             elif self._host.is_open:
-                entry.replace(bind(operands), functools.partial(self._give_up, weakref.ref(entry)))
+                give_up = functools.partial(self._give_up, weakref.ref(entry))
+                entry.replace(extension.bind(operands), give_up)
                 if self._host.audit:
                     entry.watch(functools.partial(self._auditor.check, record.function, entry.tree))
         if entry.gate:
@@ -152,6 +168,7 @@ class Hooks:
         siblings = (other.record for other in self.entries() if other.site is entry.site)
         if not any(sibling and sibling.state is State.BUILDING for sibling in siblings):
             entry.restore()
+            background.submit(entry.hand_back)  # if that fails, our root goes on asking the tree
             self._host.keep_from_background(record, _MOSTLY_LEFT, _WHY_LEFT)
 
 
@@ -176,7 +193,7 @@ def _site_for(code: CodeType, backend: Any) -> Site:
         entry = _entry_of(cached.guard_manager)
         if entry and entry.site.region == region and cached.backend == backend:
             return entry.site
-    return Site(region)
+    return Site(code, region)
 
 
 def _owner(frame: Any) -> str:

@@ -10,6 +10,7 @@ import torch
 from guardgen.build.compiler import Compiler
 from guardgen.errors import BuildError
 from guardgen.hosts.dynamo import releases
+from guardgen.hosts.dynamo.extensions import GATE
 from guardgen.hosts.host import Host
 from guardgen.hosts.report import Report
 
@@ -44,7 +45,8 @@ class DynamoHost(Host):
         if refusal := releases.why_unsupported():
             return self.record(_EVERYTHING).keep(*refusal)
         try:
-            Compiler.for_c(), Compiler.for_cpp()
+            if not GATE.is_built():  # with a warm cache there may be nothing to compile
+                Compiler.for_c(), Compiler.for_cpp()
             from guardgen.hosts.dynamo.earlier import EarlierEntries
             from guardgen.hosts.dynamo.hooks import Hooks
 
