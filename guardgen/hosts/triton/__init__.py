@@ -1,0 +1,3 @@
+from guardgen.hosts.triton.host import TritonHost
+
+__all__ = ["TritonHost"]
