@@ -5,7 +5,6 @@ from __future__ import annotations
 import itertools
 import logging
 import os
-import sys
 import threading
 import weakref
 from collections.abc import Callable, Iterable
@@ -181,7 +180,7 @@ class Dispatcher:
         return entry.target if is_direct else partial(self.call, entry)
 
     def _bury(self, entry: Entry, source: str) -> None:
-        if entry.target is not None and not sys.is_finalizing():
+        if entry.target is not None:
             self.remove(entry)
             self._on_death(entry, source)
 

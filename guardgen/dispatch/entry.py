@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 import weakref
 from array import array
 from collections.abc import Callable
@@ -53,7 +54,7 @@ class Entry:
         entry, method = weakref.ref(self), weakref.WeakMethod(on_death)
 
         def report(name: str, reference: object) -> None:
-            if (this := entry()) and (tell := method()):
+            if not sys.is_finalizing() and (this := entry()) and (tell := method()):
                 tell(this, this._source_of(name))
 
         for name, extern in self.guards.objects.items():

@@ -111,13 +111,16 @@ def test_threads_and_processes_share_one_build(c_sources, wrapper):
     assert builds(wrapper) == 1
 
 
-def test_a_killed_build_does_no_harm(c_sources, wrapper, monkeypatch, tmp_path):
+def test_a_killed_build_does_no_harm_and_is_swept_up(c_sources, cache, wrapper, monkeypatch, tmp_path):
+    (scratch := tmp_path / "scratch").mkdir()
     with monkeypatch.context() as patch:
-        patch.setenv("FIRST", "kill -KILL $PPID; exit 1")
-        patch.setenv("TMPDIR", str(tmp_path))
+        patch.setenv("FIRST", "touch $TMPDIR/pass.s; kill -KILL $PPID; exit 1")
+        patch.setenv("TMPDIR", str(scratch))
         with start_loading(c_sources(3)) as process:
             assert process.wait() == -signal.SIGKILL
+    assert (list(scratch.iterdir()), len(list(cache.rglob("pass.s")))) == ([], 1)
     assert load_extension(c_sources(3)).answer == 3
+    assert list(cache.glob("building/*")) == []
 
 
 @pytest.mark.parametrize("size", [0, 5000])

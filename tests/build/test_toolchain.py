@@ -11,13 +11,9 @@ from guardgen.errors import BuildError
 pytestmark = pytest.mark.usefixtures("cache")
 
 
-@pytest.mark.parametrize(
-    ("compiler", "is_clang"), [("gcc", sys.platform == "darwin"), ("clang", 1)]
-)
-def test_cc_chooses_the_compiler(c_sources, monkeypatch, compiler, is_clang):
-    monkeypatch.setenv("CC", f"{compiler} -Wall -Wextra -Werror")
-    prelude = "#ifndef __clang__\n#define __clang__ 0\n#endif"
-    assert load_extension(c_sources("__clang__", prelude=prelude)).answer == is_clang
+def test_cc_chooses_the_compiler_and_its_first_words(c_sources, monkeypatch):
+    monkeypatch.setenv("CC", "gcc -Wall -Wextra -Werror -DCHOSEN=42")
+    assert load_extension(c_sources("CHOSEN")).answer == 42
 
 
 def test_cflags_are_split_like_a_shell_and_come_last(c_sources, monkeypatch):

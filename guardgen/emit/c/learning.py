@@ -1,10 +1,11 @@
-"""Let a function be probed: run with only those subtrees that have failed of late.
+"""Let a function be probed: run with only those of its steps that have failed of late.
 
 A failed step is a miss whatever the steps before it would have said, so a probe that misses has
 answered the call. It gives up before anything that might run Python. header/probe.h has the rest.
 """
 
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -13,17 +14,20 @@ from guardgen.plan import ops
 from guardgen.plan.subtrees import READS_OF_A_MODEL, is_noted
 from guardgen.plan.terms import Kind, Op, Term
 
-SUSPECTED = Op("suspected", Kind.BOOL, raises=True, runs_python=True)  # the Site
-IS_TRIED = Op("is_tried", Kind.BOOL)  # the Site
+SUSPECTED = Op("suspected", Kind.BOOL, raises=True, runs_python=True)  # the Call
+IS_TRIED = Op("is_tried", Kind.BOOL)  # the name of the site
 GIVES_UP = Op("gives_up", Kind.BOOL)
 
 _FEWEST_WORTH_SKIPPING = 16  # reads, in all the subtrees that a routine calls
+_MOST_SOURCES = 8  # that are left out together
+
+_Run = list[ir.Statement]
 
 
-class Site(NamedTuple):
+class Call(NamedTuple):
     """One call of a subtree's routine."""
 
-    name: str
+    site: str
     routine: ir.Function
 
 
@@ -32,46 +36,105 @@ def is_large(function: ir.Function) -> bool:
     return function.reads >= READS_OF_A_MODEL
 
 
-def with_probes(function: ir.Function, site_name: Callable[[str], str]) -> ir.Function:
-    """Only a frame has steps that can run Python without giving up by themselves."""
+def with_probes(function: ir.Function, new_site: Callable[[str], str]) -> ir.Function:
     is_frame = function.role is ir.Role.FRAME
     if function.reads < (READS_OF_A_MODEL if is_frame else _FEWEST_WORTH_SKIPPING):
         return function
-    return replace(function, body=_Prober(site_name, is_frame).body(function.body))
+    return replace(function, body=_Prober(function, new_site).body(function.body))
 
 
 class _Prober:
-    def __init__(self, site_name: Callable[[str], str], is_frame: bool) -> None:
-        self._site_name, self._is_frame = site_name, is_frame
-        self._source = ""
-        self._has_given_up = False  # on every path to here
+    def __init__(self, function: ir.Function, new_site: Callable[[str], str]) -> None:
+        self._new_site = new_site
+        self._uses = Counter(v for s in ir.walk(function.body) for v in s.reads())
+        # Only a frame has steps that can run Python without giving up by themselves.
+        self._may_go_on = function.role is ir.Role.FRAME
 
-    def body(self, statements: list[ir.Statement]) -> list[ir.Statement]:
-        out: list[ir.Statement] = []
-        outer = self._has_given_up
-        for statement in statements:
-            if self._is_frame and not self._has_given_up and _ends_probe(statement):
-                out.append(ir.Test(ops.NOT(GIVES_UP())))
-                self._has_given_up = True
-            out.append(self._statement(statement))
-        self._has_given_up = outer
+    def body(self, statements: _Run) -> _Run:
+        outer, out = self._may_go_on, list[ir.Statement]()
+        group: list[_Run] = []
+        for run in _by_source(statements):
+            is_optional = self._is_optional(run)
+            is_apart = _calls(run) or any(map(_ends_probe, run))
+            if group and (is_apart or not is_optional or len(group) == _MOST_SOURCES):
+                out += self._tried(group)
+                group = []
+            if not is_optional:
+                out += (done for statement in run for done in self._needed(statement))
+            elif is_apart:
+                out += self._tried([run])
+            else:
+                group.append(run)
+        out += self._tried(group)
+        self._may_go_on = outer
         return out
 
-    def _statement(self, statement: ir.Statement) -> ir.Statement:
-        match statement:
-            case ir.Comment(text):
-                self._source = text
-            case ir.Test(term) if term.op is ops.SUBTREE:
-                site = Site(self._site_name(self._source), term.data)
-                call = ir.Test(SUSPECTED(*term.args, data=site))
-                is_needed = any(inner.op in (ir.STORE, ir.RECALL) for inner in term.walk())
-                return call if is_needed else ir.If(IS_TRIED(data=site), [call])
-            case ir.Block(name, body):
-                return ir.Block(name, self.body(body))
-            case ir.Switch():
-                arms = [ir.Arm(arm.entries, self.body(arm.body)) for arm in statement.arms]
-                return replace(statement, arms=arms)
-        return statement
+    def _is_optional(self, run: _Run) -> bool:
+        """Whether no other statement relies on it, for a value or for a value's type."""
+        steps = [s for s in run if not isinstance(s, ir.Comment)]
+        if not steps or not all(type(s) in (ir.Test, ir.Assign, ir.Evaluate) for s in steps):
+            return False
+        own, uses = set(ir.assigned(steps)), Counter(v for s in steps for v in s.reads())
+        if any(v.is_slot or uses[v] != self._uses[v] for v in own):
+            return False
+        return all(_proves_nothing(term, own) for statement in steps for term in statement.terms())
+
+    def _tried(self, runs: list[_Run]) -> _Run:
+        if not runs:
+            return []
+        first, *rest = statements = [statement for run in runs for statement in run]
+        site = self._new_site(first.text if isinstance(first, ir.Comment) else "steps")
+        is_titled = isinstance(first, ir.Comment) and len(runs) == 1
+        body = [_suspected(statement, site) for statement in (rest if is_titled else statements)]
+        if self._may_go_on and any(map(_ends_probe, statements)):
+            body.insert(0, ir.Test(ops.NOT(GIVES_UP())))
+        return [*[first] * is_titled, ir.If(IS_TRIED(data=site), body)]
+
+    def _needed(self, statement: ir.Statement) -> Iterator[ir.Statement]:
+        if self._may_go_on and _ends_probe(statement):
+            self._may_go_on = False
+            yield ir.Test(ops.NOT(GIVES_UP()))
+        if isinstance(statement, ir.Block):
+            statement = ir.Block(statement.name, self.body(statement.body))
+        elif isinstance(statement, ir.Switch):
+            arms = [ir.Arm(arm.entries, self.body(arm.body)) for arm in statement.arms]
+            statement = replace(statement, arms=arms)
+        if isinstance(statement, ir.Test) and statement.term.op is ops.SUBTREE:
+            statement = _suspected(statement, self._new_site(statement.term.data.source))
+        yield statement
+
+
+def _by_source(statements: _Run) -> Iterator[_Run]:
+    """The statements of each source. A call of a subtree is apart, since it is often left out."""
+    run: _Run = []
+    for statement in statements:
+        has_steps = any(not isinstance(earlier, ir.Comment) for earlier in run)
+        is_new = isinstance(statement, ir.Comment) or _calls(run)
+        if run and (is_new or (has_steps and _calls([statement]))):
+            yield run
+            run = []
+        run.append(statement)
+    yield run
+
+
+def _calls(run: _Run) -> bool:
+    return any(isinstance(s, ir.Test) and s.term.op is ops.SUBTREE for s in run)
+
+
+def _suspected(statement: ir.Statement, site: str) -> ir.Statement:
+    if isinstance(statement, ir.Test) and (term := statement.term).op is ops.SUBTREE:
+        return ir.Test(SUSPECTED(*term.args, data=Call(site, term.data)))
+    return statement
+
+
+def _proves_nothing(term: Term, own: set[ir.Variable]) -> bool:
+    """Whether other variables go only to operations that take any object."""
+    if term.op in (ir.STORE, ir.RECALL):
+        return False
+    if term.op is ir.VARIABLE:
+        return term.data in own
+    given = (arg for arg in term.args if not (term.op.runs_python and arg.op is ir.VARIABLE))
+    return all(_proves_nothing(arg, own) for arg in given)
 
 
 def _ends_probe(statement: ir.Statement) -> bool:

@@ -80,6 +80,7 @@ typedef struct {
     int subtree_reads;
     unsigned int run, runs; /* which run of a subtree function this is, or 0 in the frame */
     bool repeats_reads, is_probing, has_given_up;
+    uint8_t *latest; /* the suspicion of the last site that was tried */
 #ifdef GG_ROWS
     gg_miss miss;
 #endif
