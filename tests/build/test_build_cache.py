@@ -111,7 +111,9 @@ def test_threads_and_processes_share_one_build(c_sources, wrapper):
     assert builds(wrapper) == 1
 
 
-def test_a_killed_build_does_no_harm_and_is_swept_up(c_sources, cache, wrapper, monkeypatch, tmp_path):
+def test_a_killed_build_does_no_harm_and_is_swept_up(
+    c_sources, cache, wrapper, monkeypatch, tmp_path
+):
     (scratch := tmp_path / "scratch").mkdir()
     with monkeypatch.context() as patch:
         patch.setenv("FIRST", "touch $TMPDIR/pass.s; kill -KILL $PPID; exit 1")

@@ -101,11 +101,11 @@ def test_answers_and_user_code_through_changes(guards, seed):
 @pytest.mark.skipif(not HAS_WITNESSES, reason="reads need the interpreter's layout")
 def test_the_same_miss_runs_only_the_way_to_it():
     instrumented = Instrumented(sources_of(guardgen.loads(TEXT)))
-    bound, model = instrumented.module.bind(**EXTERNS), make_model()
+    bound, other, model = *(instrumented.module.bind(**EXTERNS) for _ in range(2)), make_model()
     model.layers[-1].d.rate = 0.25
-    for call in (lambda: bound.one(model, 1), lambda: bound.several(model, 2)):
+    for call in (lambda: bound.one(model, 1), lambda: other.several(model, 2)):
         first, again = (instrumented.runs_in(call) for _ in range(2))
-        assert again < LAYERS < first
+        assert again < first / 3
     model.layers[-1].d.rate = 0.5
     assert [bound.one(model, 1) for _ in range(20)] == [0] * 20
     assert observed(bound.one, model, 5) == (None, ["seen"])
