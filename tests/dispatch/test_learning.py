@@ -103,7 +103,7 @@ def test_the_same_miss_runs_only_the_way_to_it():
     instrumented = Instrumented(sources_of(guardgen.loads(TEXT)))
     bound, other, model = *(instrumented.module.bind(**EXTERNS) for _ in range(2)), make_model()
     model.layers[-1].d.rate = 0.25
-    for call in (lambda: bound.one(model, 1), lambda: other.several(model, 2)):
+    for call in (lambda: bound.one(model, 1), lambda: other.several(model, 1)):
         first, again = (instrumented.runs_in(call) for _ in range(2))
         assert again < first / 3
     model.layers[-1].d.rate = 0.5
