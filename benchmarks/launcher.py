@@ -1,5 +1,6 @@
-"""C back end, `examples/launcher.yaml` through `dispatch`. The peer is a Python key and a dict."""
+"""C back end, a launcher through `dispatch`. The peer is a Python key and a dict."""
 
+import itertools
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,30 @@ _KEY = """(
     type(BLOCK_M), BLOCK_M, type(BLOCK_N), BLOCK_N, type(BLOCK_K), BLOCK_K, type(GROUP_M), GROUP_M,
     type(ACTIVATION), ACTIVATION,
 )"""
+# A launcher that lists no entries: it makes the same checks, and returns what they leave open.
+_KEYED = f"""
+frames:
+  matmul:
+    signature: ({_PARAMETERS})
+    guards:
+      a: &matrix {{numpy: {{shape: [_, _], contiguous: true}}}}
+      b: *matrix
+      c: *matrix
+      bias: {{numpy: {{shape: [_], contiguous: true}}}}
+      stride_ak: &one {{equals: 1}}
+      stride_bn: *one
+      stride_cn: *one
+      M: &int {{type: int}}
+      N: *int
+      K: *int
+      stride_am: *int
+      stride_bk: *int
+      stride_cm: *int
+      alpha: {{type: float}}
+    returns: >-
+      (a.dtype, b.dtype, c.dtype, bias.dtype, M % 16 == 0 and N % 16 == 0 and K % 16 == 0,
+      BLOCK_M, BLOCK_N, BLOCK_K, GROUP_M, ACTIVATION)
+"""
 
 
 def _function(body: str, **names: Any) -> Callable[..., Any]:
@@ -68,3 +93,20 @@ def run() -> Iterator[Result]:
         with_ours, with_peer, alone = race(calls, names)
         yield Result(f"{case}, with an empty Python kernel", with_ours, with_peer)
         yield Result(f"{case}, less a direct call of that", with_ours - alone, with_peer - alone)
+    yield from _many_keys(values, kernel)
+
+
+def _many_keys(values: tuple[Any, ...], kernel: Callable[..., Any]) -> Iterator[Result]:
+    tiles = itertools.product(*[(16, 32, 64, 128, 256)] * 3, (1, 2, 4, 8), ("relu", "gelu"))
+    calls = [(*values[:-5], *tile) for tile in tiles]
+    table = {_function(_KEY)(*call): kernel for call in calls}
+    ours = guardgen.compile(guardgen.loads(_KEYED), "c").dispatch("matmul", make=lambda _: kernel)
+    peer = _function(f"table[{_KEY}]({_PARAMETERS})", table=table)
+    assert len(table) == sum(ours(*call) for call in calls) == 1000
+
+    names = {"ours": ours, "peer": peer, "kernel": kernel, "calls": calls}
+    loops = [f"for call in calls: {function}(*call)" for function in ("ours", "peer", "kernel")]
+    with_ours, with_peer, alone = race(loops, names, calls=len(calls))
+    case = "`make`, 1,000 keys in turn"
+    yield Result(f"{case}, with an empty Python kernel", with_ours, with_peer)
+    yield Result(f"{case}, less a direct call of that", with_ours - alone, with_peer - alone)

@@ -1,6 +1,7 @@
 """Every way to turn a spec into guards. All of them must give the same answers."""
 
 import functools
+import linecache
 import sys
 import textwrap
 import types
@@ -34,7 +35,10 @@ def stand_alone(backend, spec, externs):
 
 def _run(sources, name):
     module = types.ModuleType(name)
-    exec(compile(sources.files[f"{name}.py"], f"{name}.py", "exec"), vars(module))
+    text = sources.files[f"{name}.py"]
+    file = f"<{name} {hash(text)}>"
+    linecache.cache[file] = (len(text), None, text.splitlines(keepends=True), file)
+    exec(compile(text, file, "exec"), vars(module))
     return module
 
 

@@ -47,6 +47,11 @@ def with_dependencies(names: Iterable[str]) -> list[Helper]:
     return [helper for name, helper in helpers().items() if name in needed]
 
 
+def common() -> list[Helper]:
+    """Those that every extension has."""
+    return with_dependencies(["surface", "Misses"])
+
+
 @cache
 def version() -> str:
     """Changes whenever a helper does."""
@@ -57,4 +62,6 @@ def version() -> str:
 def shared_file(name: str) -> str:
     """Every helper: in a Python module, or in a C header as text to build into an extension."""
     imports = sorted({module for helper in helpers().values() for module in helper.imports})
-    return template(name).render(helpers=helpers().values(), imports=imports, version=version())
+    return template(name).render(
+        helpers=helpers().values(), common=common(), imports=imports, version=version()
+    )

@@ -8,6 +8,7 @@ from __future__ import annotations
 import ast
 import copy
 import math
+import sys
 from typing import Any
 
 from guardgen.emit import helpers
@@ -43,6 +44,7 @@ class Namespace:
         self.constants: dict[str, str] = {}  # by their definitions
         self.derived: dict[str, str] = {}  # likewise, for those that need a helper or an operand
         self.operands: dict[Operand, str] = {}
+        self.dotted: set[str] = set()  # the spec's attributes that are read as `owner.name`
         self.globals_read: dict[str, None] = {}
         self._helpers: dict[str, str] = {}
         self.misses, self.runtime = self.private("misses"), self.private("runtime")
@@ -87,6 +89,16 @@ class Namespace:
 
     def parameter_name(self, name: str) -> str:
         return self.literal(name)
+
+    def reads_by_dot(self, name: str) -> bool:
+        """Whether to write `owner.name`, of which `runtime.attributes` tells the danger.
+
+        A stand-alone module mends its own code on import, unless torch.compile has to read that.
+        """
+        is_safe = not self.is_traced if self.standalone else sys.version_info < (3, 14)
+        if is_safe:
+            self.dotted.add(name)
+        return is_safe
 
     def builtin(self, name: str) -> str:
         """A builtin, even where the spec has given its name to something else."""

@@ -59,4 +59,6 @@ def _function(frame: Frame, operands: Operands, misses: Misses, strict: bool) ->
 def _join(guard: Any, has_result: bool, targets: Any, on_miss: Any, find: Any) -> Any:
     if targets is None and find is None:
         return guard
-    return dispatcher(guard.select, has_result, targets, on_miss, find)
+    return dispatcher(
+        guard.select, has_result, targets, on_miss, find and (lambda key: find(key, False)[0])
+    )

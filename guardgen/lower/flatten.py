@@ -64,6 +64,8 @@ class _Flattener:
                 self._settled(term)
             case ir.Assign(term, variable=variable):
                 self._assign(term, variable)
+            case ir.When(term, then=then):
+                self._emit(ir.If(self._settled(term), self.body(then)))
             case ir.If():
                 self._emit(replace(statement, then=self.body(statement.then)))
             case ir.Block(name, body):

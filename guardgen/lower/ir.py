@@ -136,6 +136,10 @@ class If(Computation):
         return (self.then, self.otherwise)
 
 
+class When(If):
+    """Tests that are only made if the term is true. They leave the block around, if they fail."""
+
+
 @dataclass
 class Block(Statement):
     name: str

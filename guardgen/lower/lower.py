@@ -92,6 +92,9 @@ class _Lowering:
 
     def _title(self, branch: graph.Branch) -> str:
         first, *rest = (self._entry_names[entry] for entry in sorted(branch.entries()))
+        if self._shared_arm:  # which no one entry names, so that an edit to one renames nothing
+            further = min(branch.entries()) - self._shared_arm[1]
+            return f"the entry found + {further}" if further else "the entry found"
         if not rest:
             return first
         return branch.name or f"{first} {'to' if rest[1:] else 'and'} {rest[-1]}"
@@ -113,9 +116,7 @@ class _Lowering:
             case graph.FirstOf(branches, exclusive):
                 for child in self._exclusively(branches) if exclusive else branches:
                     title = self._title(child)
-                    self.out.append(
-                        ir.Comment(title + ", and the like" * bool(self._shared_arm), is_title=True)
-                    )
+                    self.out.append(ir.Comment(title, is_title=True))
                     with self._nested() as body:
                         self.branch(child)
                     # When the last one fails, so does its parent: it needs no block of its own.
@@ -155,7 +156,13 @@ class _Lowering:
     def _step(self, step: graph.Step) -> None:
         self._pending = 0
         test = step.test
-        if test.op is ops.OPTIONS:
+        if test.op is ops.OPTIONS and _is_optional(step):
+            (is_none,), others = step.bodies
+            condition = ops.negate(self._term(is_none.test))
+            with self._nested() as body:
+                self._steps(others)
+            self.out.append(ir.When(condition, body or [ir.Test(ops.ALWAYS)]))
+        elif test.op is ops.OPTIONS:
             self._options(step)
         elif test.op in (ops.EACH, ops.SUBTREE):
             arguments = [self._term(arg) for arg in test.args]
@@ -230,6 +237,15 @@ class _Lowering:
             name = self.names.fresh(self._sharing.describe(term))
             self.variables[term] = ir.Variable(name, term.kind, is_slot=term in self._slots)
         return self.variables[term]
+
+
+def _is_optional(step: graph.Step) -> bool:
+    """Whether the options are None, or else plain steps."""
+    match step.bodies:
+        case [[first], others] if first.test.op is ops.AMONG and first.test.data == ("NoneType",):
+            is_flat = all(other.test.op is not ops.OPTIONS for other in others)
+            return is_flat and first.test.args[0].op is ops.TYPE_OF
+    return False
 
 
 def _likeness(branch: graph.Branch, first: int) -> object:

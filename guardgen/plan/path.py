@@ -7,6 +7,7 @@ from guardgen.plan import ops
 from guardgen.plan.facts import Facts
 from guardgen.plan.graph import Step
 from guardgen.plan.metadata import Metadata
+from guardgen.plan.remainders import native_remainder
 from guardgen.plan.terms import Term
 from guardgen.plan.translate import Translator
 from guardgen.scopes import ScopedDict
@@ -23,7 +24,8 @@ class Path:
     ) -> None:
         """`outside` resolves the names that this path does not bind, builtins aside."""
         self.facts = Facts()
-        self.translator = Translator(self._resolve, probed, Metadata(self.facts, modules))
+        self._metadata = Metadata(self.facts, modules)
+        self.translator = Translator(self._resolve, probed, self._refined)
         self.source = ""  # the spec's text for the steps being written
         self.claim: Check | None = None  # the field of an array check that they serve
         self.may_move = False  # whether these steps compete with other entries' steps
@@ -47,6 +49,9 @@ class Path:
 
     def _resolve(self, name: str) -> Term:
         return self.lookup(name) or ops.BUILTIN(data=name)
+
+    def _refined(self, term: Term) -> Term:
+        return native_remainder(self._metadata(term), self.facts)
 
     def follow(self, value: Term, path: Expression) -> Term:
         self._bound.put(VALUE, value)

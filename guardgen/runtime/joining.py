@@ -5,6 +5,7 @@ import typing
 from typing import Any
 
 from guardgen.runtime.comparers import is_simple
+from guardgen.runtime.inlining import has_signature_of, inlined
 from guardgen.runtime.twins import traceable
 
 
@@ -70,6 +71,11 @@ def joiner(flag: str = "", is_traced: bool = False) -> Any:
             return guard  # which does its own raising
         target_of = find and (traceable(cached(find)) if is_traced else cached(find))
         select = selecting(guard, flag) if flag in guard.__code__.co_names else guard
-        return dispatcher(select, has_result, targets, on_miss, target_of)
+        callees = [*(targets or ()), *([] if hasattr(on_miss, "is_refuser") else [on_miss])]
+        is_alike = not (find or is_traced) and all(
+            has_signature_of(guard, callee) for callee in callees
+        )
+        call = inlined(select, (*targets, on_miss), has_result) if is_alike else None
+        return call or dispatcher(select, has_result, targets, on_miss, target_of)
 
     return join

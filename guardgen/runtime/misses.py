@@ -26,6 +26,7 @@ class Misses:
         def refuse(*args: Any, **kwargs: Any) -> Any:
             raise self.error(frame, *args, **kwargs)
 
+        vars(refuse)["is_refuser"] = True  # and so it does not mind how the arguments are passed
         return refuse
 
     def error(self, frame: str, /, *args: Any, **kwargs: Any) -> Any:

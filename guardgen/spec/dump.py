@@ -36,11 +36,11 @@ from guardgen.spec.checks import (
     SizesCheck,
 )
 from guardgen.spec.expression import NOT_LITERAL, Expression, constant_tree, literal_of, to_text
-from guardgen.spec.layout import Block, BlockList, Yaml, can_be_plain, lay_out, quoted
 from guardgen.spec.model import Condition, Frame, Guard, Node, Spec
 from guardgen.spec.read.data import NOT_FINITE
 from guardgen.spec.read.scalars import WORDS, yaml_value
 from guardgen.spec.read.scope import BUILTIN_TYPES
+from guardgen.spec.yaml_text import Block, BlockList, Yaml, can_be_plain, lay_out, quoted
 
 _WORD = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 _YAML_NUMBERS = {

@@ -96,3 +96,15 @@ def test_expression_over_symbols(guards, expression):
         if wrong_values(guard, (range(a), range(b)), python_says(expression, a, b), 0)
     ]
     assert wrong == []
+
+
+def test_the_remainder_of_any_int_by_a_power_of_two(build):
+    remainders = build("""
+        frames:
+          f:
+            signature: (n)
+            guards: {n: {type: int}}
+            returns: (n % 1, n % 16, n % 4611686018427387904, -(n % 2) ** 2, n % 24, n % -16)
+    """).f
+    for n in [sign * (2**bits + 5) for sign in (1, -1) for bits in (0, 4, 31, 62, 63, 64, 200)]:
+        assert remainders(n) == (0, n % 16, n % 2**62, -((n % 2) ** 2), n % 24, n % -16)

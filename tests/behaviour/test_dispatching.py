@@ -1,10 +1,13 @@
 """`dispatch` checks, then calls the entry's target."""
 
+import functools
 import gc
 import sys
+import types
 import weakref
 
 import pytest
+import ways
 from tables import guards_fixture
 
 guards = guards_fixture(
@@ -120,3 +123,65 @@ def test_nothing_is_kept(guards):
     call(hit, miss, miss, other=hit)
     call(miss, mode=hit)
     assert (sys.getrefcount(hit), sys.getrefcount(miss)) == before
+
+
+ALIKE = """
+    externs: [limit]
+    frames:
+      tested:
+        signature: (x, /, ENTRY=2, *rest, mode="a", **more)
+        entries:
+          - {name: first, where: [x.a > limit, x.a < 5, x.b, x.c, x.d, x.a != 4, mode == "a"]}
+          - {name: second, where: x.a > ENTRY}
+      looked_up:
+        signature: (x, /, ENTRY=2, *rest, mode="a", **more)
+        entries: [{for: {n: [1, 2, 3, 4]}, name: n$n, guards: {x.a: {equals: $n}}}]
+      keyed:
+        signature: (x, /, ENTRY=2, *rest, mode="a", **more)
+        raises: ValueError
+        entries: [{name: first, returns: 1 // x.a}, {name: second, returns: x.a}]
+"""
+
+
+@pytest.mark.parametrize("frame", ["tested", "looked_up", "keyed"])
+def test_targets_with_the_frames_signature_get_the_same_calls(build, frame):
+    def target(name):
+        def call(x, /, ENTRY=2, *rest, mode="a", **more):
+            assert sys.exc_info() == (None, None, None)
+            calls.append((name, ENTRY, rest, mode, more))
+            raise ZeroDivisionError
+
+        return call
+
+    guards, calls = build(ALIKE, limit=0), []
+    targets = {name: target(name) for name in guards.ENTRIES[frame]}
+    alike = guards.dispatch(frame, targets, target(None))
+    wrapped = {name: functools.partial(call) for name, call in targets.items()}
+    unalike = guards.dispatch(frame, wrapped, target(None))
+    for x in [None, *(types.SimpleNamespace(a=a, b=1, c=1, d=1) for a in range(7))]:
+        for args, kwargs in [((), {}), ((5, 6), {"x": 1}), ((), {"mode": "b", "ENTRY": 0})]:
+            for call in (alike, unalike):
+                with pytest.raises(ZeroDivisionError):
+                    call(x, *args, **kwargs)
+    assert calls[::2] == calls[1::2]
+    assert {name for name, *_ in calls} == {None, *targets}
+
+
+def test_a_target_keeps_its_own_defaults(build):
+    def target(x, /, ENTRY=2.0, *rest, mode="a", **more):
+        return ENTRY
+
+    guards = build(ALIKE, limit=0)
+    call = guards.dispatch("keyed", {"first": target, "second": target})
+    assert repr(call(types.SimpleNamespace(a=1))) == "2.0"
+
+
+@pytest.mark.parametrize("frame", ["tested", "looked_up", "keyed"])
+def test_python_calls_such_targets_from_the_function_that_checks(frame):
+    def target(x, /, ENTRY=2, *rest, mode="a", **more):
+        caller = sys._getframe(1)
+        return caller.f_code.co_name, caller.f_locals.get("x_a")
+
+    guards = ways.build("python", ALIKE, limit=0)
+    call = guards.dispatch(frame, dict.fromkeys(guards.ENTRIES[frame], target))
+    assert call(types.SimpleNamespace(a=3)) == (frame, None)

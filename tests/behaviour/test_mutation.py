@@ -153,3 +153,24 @@ test_value_that_follows_a_like_one = table_test(
     ],
     "imports: [numpy as np]",
 )
+
+
+def test_a_module_whose_class_has_a_property(build):
+    """From 3.14, a read that has grown hot goes straight to the module's dict."""
+    guards = build(
+        """
+        externs: [settings]
+        frames:
+          given: {signature: (m), guards: {m: {.rate: {equals: 1}}}}
+          called: {signature: (m), where: m.scale(2) == 2}
+          bound: {signature: (_), where: settings.rate == 1}
+          items: {signature: (m), guards: {"[m]": {each: {.rate: {equals: 1}}}}}
+    """,
+        settings=(module := types.ModuleType("settings")),
+    )
+    vars(module).update(rate=1, scale=abs)
+    functions = [getattr(guards, name) for name in guards.ENTRIES]
+    assert {function(module) for function in functions * 50} == {0}
+    changes = {"rate": property(lambda _: 7), "scale": property(lambda _: str)}
+    module.__class__ = type("Lazy", (types.ModuleType,), changes)
+    assert {function(module) for function in functions * 50} == {None}

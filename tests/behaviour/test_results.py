@@ -3,6 +3,7 @@
 import dataclasses
 import enum
 import gc
+import sys
 import threading
 import time
 import weakref
@@ -217,3 +218,21 @@ def test_a_dispatcher_that_its_targets_refer_to_is_collected(guards):
 def test_a_misuse_of_make_is_refused(guards, frame, arguments, error, words):
     with pytest.raises(error, match=words):
         guards.dispatch(frame, **arguments)
+
+
+def test_no_argument_or_result_is_leaked(guards):
+    part, plain = (
+        Fraction(1, 3),
+        guards.dispatch("parts", {"entry_0": slice}, on_miss=lambda *_: None),
+    )
+    keyed = guards.dispatch("parts", make=recorder([]), on_miss=lambda *_: None)
+
+    def work():
+        for function in (guards.parts, plain, keyed):
+            function(part, part), function([part], 2**70), function(part, None)
+        gc.collect()
+        return sys.getrefcount(part), sys.getallocatedblocks()
+
+    (references, blocks), *_, (later_references, later_blocks) = [work() for _ in range(60)][10:]
+    assert later_references == references
+    assert later_blocks - blocks < 150  # this list of measurements takes two for each round

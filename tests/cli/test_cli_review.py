@@ -1,12 +1,16 @@
 """What a reviewer, a linter and a debugger see of generated code."""
 
+import difflib
 import json
+import re
 import traceback
 from pathlib import Path
 
 import pytest
 
 import guardgen
+from guardgen.build.formatting import formatted
+from guardgen.emit import generate
 
 ROOT = Path(__file__).parents[2]
 CHECKS = [
@@ -74,3 +78,62 @@ def test_what_is_too_deep_for_python_is_refused(cli, depth):
     assert status == 2
     assert "nested too deeply for Python" in err
     assert not Path("generated").exists()
+
+
+def launcher():
+    return (ROOT / "examples/launcher.yaml").read_text()
+
+
+def pasted_launcher():
+    return guardgen.loads(launcher()).dumps()
+
+
+def fraction_rows():
+    return (ROOT / "examples/rows.yaml").read_text()
+
+
+@pytest.mark.parametrize("backend", ["python", "c"])
+@pytest.mark.parametrize(
+    ("spec", "old", "new"),
+    [
+        (launcher, "M % 16", "M % 32"),
+        (launcher, "alpha: {type: float}", "alpha: {equals: 1.0}"),
+        (pasted_launcher, "M % 16", "M % 32"),
+        (fraction_rows, "{equals: 1.0}", "{equals: !py fractions.Fraction(1)}"),
+        (fraction_rows, "[fast, exact]", "[fast, exact, (1), slow]"),
+    ],
+)
+def test_an_edit_to_one_guard_changes_at_most_twenty_lines(backend, spec, old, new):
+    def lines(text):
+        files = generate(guardgen.loads(text), module="m", backend=backend, origin="m").files
+        name = "m.py" if backend == "python" else "m.c"
+        text = files.pop(name)
+        return (formatted(text, Path(name)) if backend == "python" else text).splitlines(), files
+
+    (before, shared), (after, shared_after) = lines(spec()), lines(spec().replace(old, new, 1))
+    changed = [line for line in difflib.ndiff(before, after) if line[0] in "+-"]
+    assert 0 < len(changed) <= 20, "\n".join(changed)
+    assert shared == shared_after
+
+
+@pytest.mark.parametrize("backend", ["python", "c"])
+def test_no_variable_has_the_name_of_another_entrys_symbol(backend):
+    spec = guardgen.loads("""
+        frames:
+          f:
+            signature: (x)
+            entries:
+              - {guards: {x: {len: rows}}, where: rows > 8}
+              - {guards: {x: {len: tokens}}, where: tokens > 4}
+              - {guards: {x: {len: 2}}}
+    """)
+    text, *_ = generate(spec, module="m", backend=backend, origin="m").files.values()
+    assert not re.search(r"(rows|tokens) = ", text)
+
+
+def test_a_module_refuses_the_helpers_of_another_version(cli, python, write_spec):
+    write_spec()
+    cli("build rows.yaml")
+    helpers = Path("generated/guardgen_runtime.py")
+    helpers.write_text(helpers.read_text().replace('version != "', 'version != "0'))
+    assert "rebuild both" in python("-c", "import generated.rows").err

@@ -30,6 +30,7 @@ class Scenario:
     depth: int
     checks: int
     has_model: bool = False  # whether the first argument is large, and checked all over
+    has_results: bool = False  # with `returns`, and also `optional`, `message` and `for`
 
     def write(self):
         """The frame's tree as YAML, and arguments that some of its entries describe."""
@@ -53,10 +54,11 @@ class Scenario:
                 restore()
 
     def _node(self, rng, style, args, symbols, depth, described):
-        writer = Writer(random.Random(style), args, dict(symbols))
+        writer = Writer(random.Random(style), args, dict(symbols), self.has_results)
         if depth == 0:
             described.append(args)
-            return writer.node(self.checks, self.has_model)
+            lines = writer.node(self.checks, self.has_model)
+            return lines + writer.result(may_repeat=self.depth > 0) if self.has_results else lines
         lines = [*(writer.node(1) if rng.random() < 0.6 else ["guards:", "  z: {}"]), "entries:"]
         # Siblings of one style, for arguments that differ in a place or two, differ in constants.
         style, slots = rng.random(), range(len(samples.slots(args)))
@@ -149,6 +151,7 @@ class Writer:
     rng: random.Random
     args: list
     symbols: dict
+    has_shorthands: bool = False
 
     def node(self, count, has_model=False):
         rng, sources = self.rng, all_sources(self.args)
@@ -165,6 +168,18 @@ class Writer:
             lines.append(f"where: {json.dumps([self.condition(sources)])}")
         return lines
 
+    def result(self, may_repeat):
+        rng, sources = self.rng, all_sources(self.args)
+        keys = [text for text, found in sources if python_of(found)] or ["None"]
+        forms = [lambda: rng.choice([*keys, *self.symbols, "1"]), lambda: self.condition(sources)]
+        parts = [rng.choice(forms)() for _ in range(rng.randint(1, 4))]
+        if rng.random() < 0.3:
+            return [f"returns: {json.dumps(parts[0])}"]
+        lines = []
+        if may_repeat and rng.random() < 0.3:
+            lines, parts = ["for: {divisor: [0, 2.0, -1]}"], ["2 // $divisor", *parts]
+        return [*lines, "returns: " + json.dumps(f"({', '.join(parts)},)")]
+
     def all_over(self, root, model):
         """Guards for most parts of a value. So many only hold together if each is tried first."""
         guards, writer = {}, Writer(self.rng, self.args, symbols={})
@@ -178,6 +193,11 @@ class Writer:
         rng, written = self.rng, {}
         if rng.random() < 0.02:
             value = samples.value(rng, 1)
+        if self.has_shorthands and rng.random() < 0.2:
+            written["optional"], binds = "true", False
+            value = samples.value(rng, 1) if value is None else value
+        if self.has_shorthands and rng.random() < 0.1:
+            written["message"] = '"not {y}"'
         for _ in range(rng.randint(0, 3)):
             key, write = rng.choice(self._choices(value, binds, depth))
             if key not in written:
@@ -231,6 +251,8 @@ class Writer:
             if store is value or kind is set:
                 item = store[parts[0][1]] if parts else 0
                 choices += [("each", lambda: self.checks(item, False, depth - 1))] * 2
+                if self.has_shorthands and binds:
+                    choices += [("each", lambda: f"{{len: _item_{rng.getrandbits(32)}}}")] * 2
         return choices
 
     def options(self, value, depth):

@@ -4,6 +4,8 @@ GUARDGEN_EXAMPLES sets the number of specs. Each has several frames, and costs o
 """
 
 import collections
+import dataclasses
+import itertools
 import os
 import re
 import sys
@@ -18,6 +20,8 @@ from scenarios import Scenario, write_spec
 from worlds import sources_of
 
 import guardgen
+from guardgen.runtime.equality import equal
+from guardgen.runtime.snapshots import freeze
 
 EXAMPLES = int(os.environ.get("GUARDGEN_EXAMPLES", "12"))
 BATCH = 50  # the specs in one test, so that a long run can be shared among processes
@@ -30,6 +34,7 @@ SMALL = st.builds(
     depth=st.sampled_from([1, 2, 3, 0]),
     checks=st.integers(1, 4),
 )
+KEYED = SMALL.map(lambda scenario: dataclasses.replace(scenario, has_results=True))
 LARGE = st.builds(
     Scenario,
     seed=SEEDS,
@@ -52,21 +57,84 @@ def reference_counts(args):
     return [sys.getrefcount(v) for _, v in samples.sources("", args) if isinstance(v, unshared)]
 
 
-@pytest.mark.parametrize("first", range(0, EXAMPLES, BATCH))
-def test_same_answer_and_no_more_user_code(first):
+def random_run(first, strategy, compare, share=1):
     @seed(first)
     @settings(
-        max_examples=min(BATCH, EXAMPLES - first),
+        max_examples=-(-min(BATCH, EXAMPLES - first) // share),
         phases=[Phase.generate],  # a seed does not shrink, and each try costs a build
         database=None,
         deadline=None,
         suppress_health_check=list(HealthCheck),
     )
-    @given(st.tuples(*[SMALL] * 4, *[LARGE] * 2))
+    @given(strategy)
     def run(scenarios):
         compare(scenarios)
 
     run()
+
+
+@pytest.mark.parametrize("first", range(0, EXAMPLES, BATCH))
+def test_same_answer_and_no_more_user_code(first):
+    random_run(first, st.tuples(*[SMALL] * 4, *[LARGE] * 2), compare)
+
+
+@pytest.mark.parametrize("first", range(0, EXAMPLES, BATCH))
+def test_same_results_keys_and_reasons(first):
+    random_run(first, st.tuples(*[KEYED] * 6), compare_results, share=3)
+
+
+def outcome(function, args):
+    """A snapshot of what the call returns, or the class and text of its error."""
+    try:
+        return freeze(function(*args)), None
+    except (LookupError, TypeError) as error:
+        return type(error), str(error)
+
+
+def compare_results(scenarios):
+    text, calls = write_spec(scenarios)
+    note(text)
+    built = [ways.build(way, text, **samples.EXTERNS) for way in ("evaluator", "python", "c")]
+    for frame, arguments in calls.items():
+        functions = [getattr(guards, frame) for guards in built]
+        launches = [guards.dispatch(frame, make=numbering()) for guards in built]
+        keys = []
+        for args in arguments:
+            counts = reference_counts(args)
+            for guard in functions[1:]:
+                assert is_same(guard(*args), functions[0](*args)), (frame, args)
+            assert reference_counts(args) == counts, (frame, args)
+            first, *others = (outcome(launch, args) for launch in launches * 2)
+            assert others == [first] * len(others), (frame, args)
+            explanation = guardgen.explain(functions[0], *args)
+            if explanation.entry is None:
+                check_reasons(explanation, first[1])
+            elif first[1] is None:  # the key's number is that of the first one to equal it
+                key = functions[0](*args)
+                keys += [freeze(key)] * (not any(equal(key, known) for known in keys))
+                assert equal(key, keys[first[0]]), (frame, args)
+                assert not any(equal(key, known) for known in keys[: first[0]])
+
+
+def is_same(one, other):
+    try:
+        return equal(one, freeze(other))
+    except TypeError:  # it has an object that only its identity can tell
+        return one is other or (type(one) is tuple and all(map(is_same, one, other)))
+
+
+def numbering():
+    numbers = itertools.count()
+    return lambda key: lambda *_, number=next(numbers): number  # noqa: B008
+
+
+def check_reasons(explanation, error):
+    """The rows that word an error blame what the evaluator does."""
+    assert "tried again" not in error
+    for reason in explanation.reasons:
+        source = re.sub(r"^len\((.*)\)$|^(.*)\.(?:shape|strides)\[-?\d+\]$", r"\1\2", reason.source)
+        words = [reason.message] if reason.message else [f": {reason.source}: ", f": {source}: "]
+        assert any(each in error for each in words), (reason, error)
 
 
 def compare(scenarios):

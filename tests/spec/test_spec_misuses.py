@@ -24,6 +24,8 @@ MISUSES = [
     ("entries:\n- for: {n: [1, 2]}\n  where: x > $n\n  name: a", 7, "duplicate entry", "`$n`"),
     ("entries:\n- for: {c: ['x > 1']}\n  where: $c", 6, "is a string", "`!py`"),
     ("entries:\n- for: {n: [1]}\n  entries:\n  - for: {n: [2]}", 7, "has `n` already", "another"),
+    ("entries:\n- for: {t: [{mm: 1}]}\n  where: x > ${t.m}", 6, "has no key `m`", "`mm`"),
+    ("entries:\n- for: {t: [1]}\n  where: x > ${t.m}", 6, "`1` has no key `m`", "mapping"),
     ("entries:\n- where: x > $n", 5, "not a valid expression", "`for`"),
     # raises
     ("raises: ValueErorr", 4, "unknown name", "`ValueError`"),

@@ -92,7 +92,7 @@ def test_whole_spec():
     spec = loads(EVERYTHING, "all.yaml")
     assert spec.imports == (Import("numpy", "np"), Import("os.path"), Import("os"))
     assert spec.externs == ("model", "G")
-    [frame] = spec.frames
+    frame, _ = spec.frames
     assert frame.entry_names == ("naïve 😀", "entry_1", "entry_2")
     assert [(p.name, p.kind, p.default) for p in frame.parameters[1:]] == [
         ("y", ParameterKind.POSITIONAL_ONLY, None),

@@ -11,6 +11,7 @@ from guardgen.lower.sharing import essential
 from guardgen.plan import ops
 from guardgen.plan.expand import FIRST
 from guardgen.plan.graph import ITEM, Step
+from guardgen.plan.remainders import LOW_BITS
 from guardgen.plan.results import RESULT, value_of
 from guardgen.plan.terms import Term
 from guardgen.spec.expression import NOT_LITERAL, Expression
@@ -64,7 +65,7 @@ _TESTS = {
     ops.READ: ("{0} can be read", "{0} cannot be read"),
 }
 _TYPES = {"NoneType": "None", **array_words.TYPES}
-_TRANSPARENT = (ops.EXACT, ops.PRESENT, ops.INDEX, *array_words.TRANSPARENT)
+_TRANSPARENT = (LOW_BITS, ops.EXACT, ops.PRESENT, ops.INDEX, *array_words.TRANSPARENT)
 _JUNCTIONS = {ops.ALL: " and ", ops.BOTH: " and ", ops.ANY: " or ", ops.EITHER: " or "}
 _BRACKETS = {"tuple": "({})", "list": "[{}]", "set": "{{{}}}", "slice": "slice({})"}
 

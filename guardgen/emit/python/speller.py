@@ -18,7 +18,14 @@ _LOGIC = (ops.TRUTH, ops.ALL, ops.ANY, ops.NOT)
 _COMPARISONS = (ops.COMPARE, ops.ORDER, ops.AMONG, ops.IDENTICAL, ops.IN, ops.SAME)
 
 
+def _is_plain_negation(term: Term) -> bool:
+    """Whether it is spelled with one `not`, or its like, which gives a bool as it is."""
+    return term.op is ops.NOT and term.args[0].op in (ops.TRUTH, ops.AMONG, ops.IDENTICAL, ops.IN)
+
+
 def _level(term: Term) -> int:
+    if _is_plain_negation(term):
+        return _LEVEL["not"]
     if term.op in (ops.BINARY, ops.DIVIDE):
         return _LEVEL[term.data]
     if term.op is ops.UNARY:
@@ -57,6 +64,8 @@ class PythonSpeller(Speller):
         super().__init__(g=namespace, is_name=_is_name)
 
     def value(self, term: Term) -> str:
+        if _is_plain_negation(term):
+            return self.test(term)
         if term.op in _LOGIC:
             return self.macro("to_bool")(self.test(term)) if term.args else self.test(term)
         return super().value(term)

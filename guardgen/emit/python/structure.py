@@ -133,7 +133,8 @@ class _Structurer:
         if exit:
             return self._with_exits(_merged(body, by_source=True), exit, depth, catches)
         merged = _merged(body, by_source=False)
-        if sum(isinstance(statement, ir.Test) for statement in merged) > _MOST_NESTED_TESTS:
+        tests = sum(isinstance(statement, ir.Test) for statement in merged)
+        if tests > _MOST_NESTED_TESTS or any(isinstance(s, ir.When) for s in merged):
             ending = [] if isinstance(body[-1], ir.Hit | _Arms) else [Break()]
             return [Loop(self.body(body, Break(), depth.deeper(blocks=1)) + ending)]
         if any(map(_can_raise, merged)):
@@ -173,6 +174,9 @@ class _Structurer:
     ) -> list[ir.Statement]:
         if isinstance(statement, ir.Block):
             return self.body(statement.body, None, depth)
+        if isinstance(statement, ir.When) and exit:
+            then = self._with_exits(_merged(statement.then, True), exit, depth, catches=False)
+            return [ir.If(statement.term, then)]
         if isinstance(statement, ir.Hit) and self.result:
             return [Answer(statement.term, self.result, not depth.is_in_closure)]
         if isinstance(statement, _Arms):
@@ -235,7 +239,7 @@ class _Structurer:
 
 
 def _can_raise(statement: ir.Statement) -> bool:
-    if isinstance(statement, ir.If):  # it fills a slot
+    if isinstance(statement, ir.If):  # it fills a slot, or has tests of its own
         return True
     terms = (term for top in statement.terms() for term in top.walk())
     return any(term.op.raises or term.op.is_array_field for term in terms)  # a getter may raise

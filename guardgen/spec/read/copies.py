@@ -15,7 +15,7 @@ from guardgen.spec.read.scope import BUILTIN_TYPES, Scope
 from guardgen.spec.read.syntax import identifier, without_strings
 from guardgen.spec.read.values import Filled, Flawed, Mapping, Scalar, Sequence, Value, size_of
 
-_PLACEHOLDER = re.compile(r"\$(?:\$|(\w+)|\{(\w+)\})")
+_PLACEHOLDER = re.compile(r"\$(?:\$|(\w+)|\{(\w+(?:\.\w+)*)\})")
 _HINT = "write `for: {tile: [64, 128]}`, and `$tile` where the value goes"
 
 
@@ -67,16 +67,16 @@ class Copy:
     def _scalar(self, scalar: Scalar) -> Value:
         names = [found[1] or found[2] for found in _PLACEHOLDER.finditer(scalar.text)]
         for name in filter(None, names):
-            if name not in self.values:
-                return Flawed(scalar.mark, f"no `for` has {quote(name)}", self._hint(name), scalar)
-            self.used.add(name)
-            self.scope.reader.grow(scalar, size_of(self.values[name]))
+            try:
+                self.scope.reader.grow(scalar, size_of(self._value(name)))
+            except Refusal as refusal:
+                return Flawed(scalar.mark, refusal.message, refusal.hint, scalar)
 
         def as_python() -> str:
             return _PLACEHOLDER.sub(self._python, scalar.text)
 
         if names[:1] and names[0] and _PLACEHOLDER.fullmatch(scalar.text):
-            value = self.values[names[0]]
+            value = self._value(names[0])
             if not isinstance(value, Scalar):
                 return value
             is_python = value.is_python or scalar.is_python
@@ -84,13 +84,28 @@ class Copy:
         text = _PLACEHOLDER.sub(self._text, scalar.text)
         return Filled(scalar.mark, text, scalar.style, scalar.is_python, as_python=as_python)
 
+    def _value(self, path: str) -> Value:
+        """The value of a name, or for `tile.m` that item of a value that is a mapping."""
+        name, *keys = path.split(".")
+        if name not in self.values:
+            raise Refusal(f"no `for` has {quote(name)}", self._hint(name))
+        self.used.add(name)
+        value = self.values[name]
+        for key in keys:
+            items = {_text_of(k): v for k, v in value.pairs} if isinstance(value, Mapping) else {}
+            if key not in items:
+                hint = suggest(key, items) if items else f"make each value a mapping: {{{key}: 1}}"
+                raise Refusal(f"{quote(_text_of(value))} has no key {quote(key)}", hint)
+            value = items[key]
+        return value
+
     def _hint(self, name: str) -> str:
         if start := next((known for known in self.values if name.startswith(known)), None):
             return f"write `${{{start}}}{name.removeprefix(start)}` to go on after the name"
         return f"{suggest(name, self.values)} (`$$` is a dollar sign)"
 
     def _text(self, found: re.Match[str]) -> str:
-        return _text_of(self.values[name]) if (name := found[1] or found[2]) else "$"
+        return _text_of(self._value(name)) if (name := found[1] or found[2]) else "$"
 
     def _python(self, found: re.Match[str]) -> str:
         """A value within an expression. It is data, unless it is a part of a word or a string."""
@@ -100,7 +115,7 @@ class Copy:
             return re.sub("['\"]", r"\\\g<0>", text.encode("unicode_escape").decode())
         if found[0] == "$$" or re.match(r"[\w.}]", before[-1:]) or re.match(r"[\w$]", after):
             return text
-        value = self.values[found[1] or found[2]]
+        value = self._value(found[1] or found[2])
         if not isinstance(value, Scalar) or not (value.is_python or self._is_name(value)):
             text = read_data(value, self.scope).text
         return text if text.isidentifier() or found[0] == found.string else f"({text})"

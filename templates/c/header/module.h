@@ -11,7 +11,7 @@ typedef struct {
 
 #define GG_FRAME(name, parameters, call, entries)                                         \
     {{name, (PyCFunction)(void (*)(void))call, METH_FASTCALL | METH_KEYWORDS,             \
-      name "(" parameters ")\n--\n\nThe number of the first entry that holds, or None."}, \
+      name "(" parameters ")\n--\n\nThe number or result of the first entry that holds."}, \
      entries}
 #define GG_NO_MORE_FRAMES {{NULL, NULL, 0, NULL}, 0}
 

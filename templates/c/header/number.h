@@ -27,6 +27,16 @@ gg_int_word(PyObject *exact_int)
     return gg_long_int_word(exact_int);
 }
 
+/* An exact int modulo 2**64. A value that has become something else since it was tested gives -1. */
+GG_INLINE int64_t
+gg_low_bits(PyObject *number)
+{
+    if (GG_UNLIKELY(!PyLong_CheckExact(number)))
+        return -1;
+    int64_t word = gg_int_word(number);
+    return GG_LIKELY(word != GG_TOO_BIG) ? word : (int64_t)PyLong_AsUnsignedLongLongMask(number);
+}
+
 /* `//` and `%` by a positive divisor. Both round down, unlike C's. */
 GG_INLINE int64_t
 gg_remainder(int64_t a, int64_t divisor)
@@ -101,7 +111,7 @@ gg_to_object(gg_number a)
 {
     if (a.object == GG_NATIVE_INT)
         return PyLong_FromLongLong(a.value);
-    return a.object == GG_NATIVE_BOOL ? PyBool_FromLong(a.value) : a.object;
+    return a.object == GG_NATIVE_BOOL ? Py_NewRef(a.value ? Py_True : Py_False) : a.object;
 }
 
 GG_APART int
