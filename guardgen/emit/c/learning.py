@@ -16,6 +16,7 @@ from guardgen.plan.terms import Kind, Op, Term
 
 SUSPECTED = Op("suspected", Kind.BOOL, raises=True, runs_python=True)  # the Call
 IS_TRIED = Op("is_tried", Kind.BOOL)  # the name of the site
+IS_PROBING = Op("is_probing", Kind.BOOL)
 GIVES_UP = Op("gives_up", Kind.BOOL)
 
 _FEWEST_WORTH_SKIPPING = 16  # reads, in all the subtrees that a routine calls
@@ -83,12 +84,13 @@ class _Prober:
         if not runs:
             return []
         first, *rest = statements = [statement for run in runs for statement in run]
+        title = [first] if isinstance(first, ir.Comment) and len(runs) == 1 else []
+        body = rest if title else statements
+        if self._may_go_on and any(map(_ends_probe, body)):
+            return [*title, ir.If(ops.NOT(IS_PROBING()), body)]
         site = self._new_site(first.text if isinstance(first, ir.Comment) else "steps")
-        is_titled = isinstance(first, ir.Comment) and len(runs) == 1
-        body = [_suspected(statement, site) for statement in (rest if is_titled else statements)]
-        if self._may_go_on and any(map(_ends_probe, statements)):
-            body.insert(0, ir.Test(ops.NOT(GIVES_UP())))
-        return [*[first] * is_titled, ir.If(IS_TRIED(data=site), body)]
+        body = [_suspected(statement, site) for statement in body]
+        return [*title, ir.If(IS_TRIED(data=site), body)]
 
     def _needed(self, statement: ir.Statement) -> Iterator[ir.Statement]:
         if self._may_go_on and _ends_probe(statement):
