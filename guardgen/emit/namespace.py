@@ -158,9 +158,9 @@ class Namespace:
         return [*self.globals_read, *self.operands.values(), self.misses]
 
     def defined(self) -> list[str]:
-        """The module's names for modules, helpers, operands, imports and externs."""
+        """The module's names for modules, helpers and operands."""
         tables: tuple[dict[Any, str], ...] = (self.modules, self._helpers, self.operands)
-        return [*(name for table in tables for name in table.values()), *self.spec.global_names]
+        return [name for table in tables for name in table.values()]
 
     def imported_helpers(self) -> list[tuple[str, str, str]]:
         """The module in guardgen, the name and the alias of each."""

@@ -38,7 +38,9 @@ class Reasons(NamedTuple):
 def reasons_of(namespace: Namespace) -> Reasons:
     writer = _Writer(namespace)
     frames = {frame.name: writer.frame(frame) for frame in namespace.spec.frames}
+    read = {name for f in namespace.spec.frames for e in f.expressions() for name in e.names}
     names = [name for name in namespace.defined() if name in writer.words]
+    names += [name for name in namespace.spec.global_names if name in read]  # the others may die
     return Reasons(names, frames, writer.rows)
 
 
@@ -96,7 +98,6 @@ class _Writer:
     def frame(self, frame: Frame) -> Row:
         signature = frame.signature(self._namespace.default)
         self._mention(signature)
-        self.words.update(name for expression in frame.expressions() for name in expression.names)
         self._planned.clear()
         self._root, self._entries, self._next = frame.root, frame.entry_names, 0
         known = names_of(self._namespace.spec, frame)

@@ -164,3 +164,14 @@ def test_an_error_keeps_no_argument_once_it_is_gone(guards):
 def test_what_is_raised_has_to_be_an_exception_class(build):
     with pytest.raises(TypeError, match="not an exception class"):
         build(SPEC, Refused=SimpleNamespace)
+
+
+def test_the_reasons_do_not_keep_an_extern_that_only_an_operand_uses(build):
+    spec = "externs: it\nframes: {f: {signature: (x), guards: {x: {is: it, has_attr: it}}}}"
+    model = Refused()
+    guards, gone = build(spec, it=model), weakref.ref(model)
+    del model
+    gc.collect()
+    assert gone() is None
+    with pytest.raises(LookupError, match="expected the very object it"):
+        guards.dispatch("f", {"entry_0": abs})(0)

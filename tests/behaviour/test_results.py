@@ -227,12 +227,12 @@ def test_no_argument_or_result_is_leaked(guards):
     )
     keyed = guards.dispatch("parts", make=recorder([]), on_miss=lambda *_: None)
 
-    def work():
-        for function in (guards.parts, plain, keyed):
+    def after(rounds):
+        for function in (guards.parts, plain, keyed) * rounds:
             function(part, part), function([part], 2**70), function(part, None)
         gc.collect()
         return sys.getrefcount(part), sys.getallocatedblocks()
 
-    (references, blocks), *_, (later_references, later_blocks) = [work() for _ in range(60)][10:]
+    (references, blocks), (later_references, later_blocks) = after(300), after(1000)
     assert later_references == references
-    assert later_blocks - blocks < 150  # this list of measurements takes two for each round
+    assert later_blocks - blocks < 500
