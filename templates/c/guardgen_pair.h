@@ -2,14 +2,13 @@
 
    A pair holds a native function and its twin in Python. A call goes to the native one, and starts
    again in the twin if that meets a stand-in for a tensor. Dynamo does not call an object, but traces
-   its class's `__call__`, which here is Python that calls the twin. */
+   its class's `__call__`, which here is Python that calls the twin: add_twins makes that the
+   pair's `__wrapped__`. */
 
 #ifndef GUARDGEN_PAIR_H
 #define GUARDGEN_PAIR_H
 
 #include "guardgen_torch.h"
-
-#include <structmember.h>
 
 typedef struct {
     PyObject_HEAD
@@ -75,7 +74,6 @@ static PyTypeObject gg_pair_type = {
     .tp_dictoffset = offsetof(gg_pair, dict),
     .tp_traverse = gg_pair_traverse,
     .tp_dealloc = gg_pair_dealloc,
-    .tp_members = (PyMemberDef[]){{"twin", T_OBJECT, offsetof(gg_pair, twin), READONLY, NULL}, {0}},
     .tp_getset =
         (PyGetSetDef[]){{"__dict__", PyObject_GenericGetDict, NULL, NULL, NULL}, {0}},
 };
@@ -96,7 +94,8 @@ gg_add_pair_type(PyObject *module)
         holder && gg_drop_name(holder)
         && gg_run_in(holder,
                      "def __call__(self, /, *args, **kwargs):\n"
-                     "    return self.twin(*args, **kwargs)\n",
+                     "    twin = self.__wrapped__\n"
+                     "    return twin(*args, **kwargs)\n",
                      "<guardgen_pair.h>")
         && PyDict_SetItemString(gg_pair_type.tp_dict, "__call__",
                                 PyDict_GetItemString(PyModule_GetDict(holder), "__call__")) == 0
