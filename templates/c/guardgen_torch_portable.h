@@ -3,87 +3,114 @@
    It calls the C functions that torch keeps stable for AOTInductor and for extensions, and finds
    them on import. What they cannot tell, such as whether a view is negated, is asked in Python.
 
-   There are two shortcuts. Each is tried on a sample at import, and done without if it fails:
+   Each call costs as much as a whole check should, so there are shortcuts. None is assumed: each is
+   found on samples at import, and done without if they do not bear it out.
    - The handle that those functions take lies inside the Python object, so none has to be made.
    - Python's answer depends only on the word with the tensor's dispatch keys, so it is remembered.
-   -DGG_TORCH_NO_SHORTCUTS does without both. */
+   - Up to five sizes and strides lie where those functions point for the samples, after the rank.
+   - A tensor without an autograd record does not require grad, and one whose flag is set does.
+   -DGG_TORCH_NO_SHORTCUTS does without them. */
 
 typedef int32_t (*gg_torch_getter)(const void *handle, void *answer);
 
 static struct {
-    gg_torch_getter dim, sizes, strides, numel, offset, address, dtype, device, device_index;
+    gg_torch_getter dim, sizes, strides, numel, offset, dtype, device, device_index, address;
     gg_torch_getter new_handle;
     int32_t (*delete_handle)(const void *handle);
-    size_t handle_at, keys_at; /* the shortcuts, or 0 */
+    size_t handle_at, keys_at, sizes_at, strides_at, autograd_at, tracked_at; /* or 0 */
     PyObject *judge, *keys, *requires_grad;
 } gg_torch;
 
-/* The keys of tensors that Python found dense, allocated and not conjugated. */
-static uint64_t gg_torch_usual_keys[16];
+enum { GG_TORCH_NEAR_RANK = 5, GG_TORCH_KINDS = 32 };
+
+/* The keys of tensors that Python found dense, allocated and not conjugated, with their devices. */
+static struct {
+    uint64_t keys;
+    int64_t device;
+} gg_torch_usual[GG_TORCH_KINDS + 1];
+
+static const char gg_torch_script[] =
+    "import ctypes, re, torch\n"
+    "native, word, byte = torch._C, ctypes.c_size_t.from_address, ctypes.c_uint8.from_address\n"
+    "library, base = ctypes.CDLL(native.__file__), native.TensorBase\n"
+    "\n"
+    "def judge(tensor):\n"
+    "    keys = set(re.findall(r'\\w+', str(native._dispatch_keys(tensor))))\n"
+    "    with native.DisableTorchFunction():\n"
+    "        if keys & {'Python', 'Negative', 'Functionalize', 'Fake'}: return 0\n"
+    "        if base.is_nested.__get__(tensor) or not native._has_storage(tensor): return 0\n"
+    "        if base._has_symbolic_sizes_strides.__get__(tensor): return 0\n"
+    "        is_empty = not (base.numel(tensor) or base.is_meta.__get__(tensor))\n"
+    "    has_data = bool(native._data_address(tensor) or is_empty)\n"
+    "    return 1 + 2 * has_data + 4 * ('Conjugate' in keys)\n"
+    "def keys(tensor): return native._dispatch_keys(tensor).raw_repr()\n"
+    "requires_grad = base.requires_grad\n"
+    "\n"
+    "def find(*names):\n"
+    "    found = [getattr(library, name) for name in names if hasattr(library, name)]\n"
+    "    return ctypes.cast(found[0], ctypes.c_void_p).value if found else 0\n"
+    "names = 'dim sizes strides numel storage_offset dtype device_type device_index'.split()\n"
+    "getters = [find('aoti_torch_get_' + name) for name in names]\n"
+    "getters.append(find('torch_get_const_data_ptr', 'aoti_torch_get_data_ptr'))\n"
+    "handles = find('torch_tensor_from_pyobject'), find('aoti_torch_delete_tensor_object')\n"
+    "\n"
+    "def make(rank=1): return torch.empty([0] * rank, dtype=torch.complex64, device='cpu')\n"
+    "def first(places, holds): return next(filter(holds, places), 0)\n"
+    "def toggles(cell, switch):\n"
+    "    before, _, after, _ = cell.value, switch(sample, True), cell.value, switch(sample, False)\n"
+    "    return after != before == cell.value\n"
+    "def layout(tensor):\n"
+    "    places, handle = [ctypes.c_size_t(), ctypes.c_size_t()], id(tensor) + handle_at\n"
+    "    library.aoti_torch_get_sizes(ctypes.c_void_p(handle), ctypes.byref(places[0]))\n"
+    "    library.aoti_torch_get_strides(ctypes.c_void_p(handle), ctypes.byref(places[1]))\n"
+    "    return [place.value - tensor._cdata for place in places]\n"
+    "sample, head = make(), object.__basicsize__\n"
+    "impl, keys_at, sizes_at, strides_at, autograd_at, tracked_at = sample._cdata, 0, 0, 0, 0, 0\n"
+    "handle_at = first((head, head + 8), lambda at: word(id(sample) + at).value == impl)\n"
+    "if not all(getters) or not (handle_at or all(handles)):\n"
+    "    raise ImportError(f'torch {torch.__version__} lacks the C functions of 2.4 and later')\n"
+    "if handle_at and hasattr(native, '_set_neg') and hasattr(native, '_set_conj'):\n"
+    "    keys_at = first(range(8, 256, 8), lambda at: toggles(word(impl + at), native._set_neg))\n"
+    "    keys_at *= toggles(word(impl + keys_at), native._set_conj)\n"
+    "if keys_at:\n"
+    "    samples, places = [make(rank) for rank in range(8)], layout(sample)\n"
+    "    if 8 < places[0] < 256 and all(layout(tensor) == places for tensor in samples[:6]):\n"
+    "        if [word(it._cdata + places[0] - 8).value for it in samples] == [*range(8)]:\n"
+    "            sizes_at, strides_at = places\n"
+    "    unset = [at for at in range(8, keys_at, 8) if not word(impl + at).value]\n"
+    "    sample.requires_grad_()\n"
+    "    if len(changed := [at for at in unset if word(impl + at).value]) == 1:\n"
+    "        record = word(impl + changed[0]).value\n"
+    "        if record > 2 ** 16 and record % 8 == 0:\n"
+    "            autograd_at, _ = changed[0], sample.requires_grad_(False)\n"
+    "            tracked_at = first(range(8, 256),\n"
+    "                               lambda at: toggles(byte(record + at), base.requires_grad_))\n"
+    "            tracked_at *= not byte(record + tracked_at).value\n"
+    "found = (*getters, *handles, handle_at, keys_at, sizes_at, strides_at, autograd_at, tracked_at)\n";
 
 GG_COLD bool
 gg_torch_import_reader(void)
 {
-    static const char script[] =
-        "import ctypes, re, torch\n"
-        "native, word = torch._C, ctypes.c_size_t.from_address\n"
-        "library = ctypes.CDLL(native.__file__)\n"
-        "def find(*names):\n"
-        "    found = [getattr(library, name) for name in names if hasattr(library, name)]\n"
-        "    return ctypes.cast(found[0], ctypes.c_void_p).value if found else 0\n"
-        "def toggles(at, switch):\n"
-        "    before = word(at).value\n"
-        "    switch(sample, True)\n"
-        "    after = word(at).value\n"
-        "    switch(sample, False)\n"
-        "    return after != before == word(at).value\n"
-        "def judge(tensor):\n"
-        "    keys = set(re.findall(r'\\w+', str(native._dispatch_keys(tensor))))\n"
-        "    with native.DisableTorchFunction():\n"
-        "        base = native.TensorBase\n"
-        "        if keys & {'Python', 'Negative', 'Functionalize', 'Fake'}: return 0\n"
-        "        if base.is_nested.__get__(tensor) or not native._has_storage(tensor): return 0\n"
-        "        if base._has_symbolic_sizes_strides.__get__(tensor): return 0\n"
-        "        is_empty = not (base.numel(tensor) or base.is_meta.__get__(tensor))\n"
-        "    has_data = bool(native._data_address(tensor) or is_empty)\n"
-        "    return 1 + 2 * has_data + 4 * ('Conjugate' in keys)\n"
-        "def keys(tensor):\n"
-        "    return native._dispatch_keys(tensor).raw_repr()\n"
-        "requires_grad = native.TensorBase.requires_grad\n"
-        "sample = torch.empty(0, dtype=torch.complex64, device='cpu')\n"
-        "head, impl = object.__basicsize__, sample._cdata\n"
-        "handle_at = next((at for at in (head, head + 8) if word(id(sample) + at).value == impl), 0)\n"
-        "keys_at = 0\n"
-        "if handle_at and hasattr(native, '_set_neg') and hasattr(native, '_set_conj'):\n"
-        "    keys_at = next((at for at in range(8, 256, 8) if toggles(impl + at, native._set_neg)), 0)\n"
-        "    keys_at *= toggles(impl + keys_at, native._set_conj)\n"
-        "def get(name): return find('aoti_torch_get_' + name)\n"
-        "getters = (*map(get, ('dim', 'sizes', 'strides', 'numel', 'storage_offset')),\n"
-        "           find('torch_get_const_data_ptr', 'aoti_torch_get_data_ptr'),\n"
-        "           *map(get, ('dtype', 'device_type', 'device_index')))\n"
-        "handles = find('torch_tensor_from_pyobject'), find('aoti_torch_delete_tensor_object')\n"
-        "if not all(getters) or not (handle_at or all(handles)):\n"
-        "    raise ImportError(f'these guards need the C interface of torch 2.4 or later, '\n"
-        "                      f'which torch {torch.__version__} lacks')\n"
-        "found = (*getters, *handles, handle_at, keys_at)\n";
-    PyObject *names = gg_run_script(script, "");
+    PyObject *names = gg_run_script(gg_torch_script, "");
     if (!names)
         return false;
     PyObject *const *found = ((PyTupleObject *)PyDict_GetItemString(names, "found"))->ob_item;
     gg_torch_getter *getters[] = {
-        &gg_torch.dim,    &gg_torch.sizes,        &gg_torch.strides, &gg_torch.numel,
-        &gg_torch.offset, &gg_torch.address,      &gg_torch.dtype,   &gg_torch.device,
-        &gg_torch.device_index, &gg_torch.new_handle,
+        &gg_torch.dim,     &gg_torch.sizes,      &gg_torch.strides, &gg_torch.numel,
+        &gg_torch.offset,  &gg_torch.dtype,      &gg_torch.device,  &gg_torch.device_index,
+        &gg_torch.address, &gg_torch.new_handle,
     };
+    size_t *places[] = {&gg_torch.handle_at,  &gg_torch.keys_at,     &gg_torch.sizes_at,
+                        &gg_torch.strides_at, &gg_torch.autograd_at, &gg_torch.tracked_at};
     for (size_t i = 0; i < sizeof getters / sizeof *getters; i++)
         *getters[i] = (gg_torch_getter)PyLong_AsVoidPtr(*found++);
     gg_torch.delete_handle = (int32_t (*)(const void *))PyLong_AsVoidPtr(*found++);
-    gg_torch.handle_at = PyLong_AsSize_t(*found++);
-    gg_torch.keys_at = PyLong_AsSize_t(*found++);
+    for (size_t i = 0; i < sizeof places / sizeof *places; i++) {
+        *places[i] = PyLong_AsSize_t(*found++);
 #ifdef GG_TORCH_NO_SHORTCUTS
-    gg_torch.handle_at *= !gg_torch.new_handle;
-    gg_torch.keys_at = 0;
+        *places[i] *= i == 0 && !gg_torch.new_handle; /* before 2.14 there is no other way */
 #endif
+    }
     gg_torch.judge = Py_NewRef(PyDict_GetItemString(names, "judge"));
     gg_torch.keys = Py_NewRef(PyDict_GetItemString(names, "keys"));
     gg_torch.requires_grad = Py_NewRef(PyDict_GetItemString(names, "requires_grad"));
@@ -113,45 +140,69 @@ gg_torch_get(gg_torch_getter get, PyObject *tensor, void *answer)
 }
 
 /* Being pure, each is called once for a tensor, and only if its answer is used. */
-#define GG_TORCH_READER(type, name, getter, otherwise)                  \
-    GG_APART __attribute__((pure)) type gg_torch_##name(PyObject *tensor) \
-    {                                                                   \
-        type answer = otherwise;                                        \
-        gg_torch_get(gg_torch.getter, tensor, &answer);                 \
-        return answer;                                                  \
+#define GG_TORCH_ASKS(type, getter, otherwise)                                  \
+    GG_APART __attribute__((pure)) type gg_torch_ask_##getter(PyObject *tensor) \
+    {                                                                           \
+        type answer = otherwise;                                                \
+        gg_torch_get(gg_torch.getter, tensor, &answer);                         \
+        return answer;                                                          \
     }
 
-GG_TORCH_READER(int64_t, rank, dim, 0)
-GG_TORCH_READER(int64_t *, sizes, sizes, NULL)
-GG_TORCH_READER(int64_t *, strides, strides, NULL)
-GG_TORCH_READER(int64_t, address, address, 0)
-GG_TORCH_READER(int32_t, dtype, dtype, GG_OTHER_DTYPE)
-GG_TORCH_READER(int32_t, device, device, GG_OTHER_DEVICE)
-GG_TORCH_READER(int32_t, device_index, device_index, -1)
+GG_TORCH_ASKS(int64_t, dim, 0)
+GG_TORCH_ASKS(int64_t *, sizes, NULL)
+GG_TORCH_ASKS(int64_t *, strides, NULL)
+GG_TORCH_ASKS(int64_t, numel, -1)
+GG_TORCH_ASKS(int64_t, offset, INT64_MAX)
+GG_TORCH_ASKS(int64_t, address, 0)
+GG_TORCH_ASKS(int32_t, dtype, GG_OTHER_DTYPE)
+GG_TORCH_ASKS(int32_t, device, GG_OTHER_DEVICE)
+GG_TORCH_ASKS(int32_t, device_index, -1)
+
+#define gg_torch_address gg_torch_ask_address
+
+/* Only for a shortcut that has been found. */
+GG_INLINE const char *
+gg_torch_inside(PyObject *tensor, size_t at)
+{
+    return *(const char **)((char *)tensor + gg_torch.handle_at) + at;
+}
+
+GG_INLINE int64_t
+gg_torch_rank(PyObject *tensor)
+{
+    if (GG_UNLIKELY(!gg_torch.sizes_at))
+        return gg_torch_ask_dim(tensor);
+    return ((const int64_t *)gg_torch_inside(tensor, gg_torch.sizes_at))[-1];
+}
+
+/* NULL if torch will not say. */
+GG_INLINE const int64_t *
+gg_torch_dimensions(PyObject *tensor, bool are_strides)
+{
+    size_t at = are_strides ? gg_torch.strides_at : gg_torch.sizes_at;
+    if (GG_LIKELY(gg_torch.sizes_at && gg_torch_rank(tensor) <= GG_TORCH_NEAR_RANK))
+        return (const int64_t *)gg_torch_inside(tensor, at);
+    return are_strides ? gg_torch_ask_strides(tensor) : gg_torch_ask_sizes(tensor);
+}
 
 /* The rank has been checked, but user code may have changed it since. */
 GG_INLINE int64_t
 gg_torch_dimension(PyObject *tensor, int64_t axis, bool is_stride)
 {
-    const int64_t *all = is_stride ? gg_torch_strides(tensor) : gg_torch_sizes(tensor);
+    const int64_t *all = gg_torch_dimensions(tensor, is_stride);
     return GG_LIKELY(all) && gg_in_range(gg_torch_rank(tensor), &axis) ? all[axis] : -1;
 }
 
 GG_APART __attribute__((pure)) bool
 gg_torch_is_contiguous(PyObject *tensor)
 {
-    const int64_t *sizes = gg_torch_sizes(tensor), *strides = gg_torch_strides(tensor);
+    const int64_t *sizes = gg_torch_dimensions(tensor, false);
+    const int64_t *strides = gg_torch_dimensions(tensor, true);
     uint64_t next = 1;
     bool is_packed = true;
     for (int64_t axis = sizes && strides ? gg_torch_rank(tensor) : 0; axis--; next *= sizes[axis])
-        is_packed &= sizes[axis] == 1 || (uint64_t)strides[axis] == next;
+        is_packed &= (uint64_t)strides[axis] == next || sizes[axis] == 1;
     return is_packed || next == 0;
-}
-
-GG_INLINE uint64_t
-gg_torch_key_word(PyObject *tensor)
-{
-    return gg_word_at(*(char **)((char *)tensor + gg_torch.handle_at) + gg_torch.keys_at);
 }
 
 /* Takes the int that Python gave. These reads cannot raise, so a failure is -1, which is a miss. */
@@ -166,61 +217,71 @@ gg_torch_answer(PyObject *given)
     return answer;
 }
 
-enum { GG_TORCH_DENSE = 1, GG_TORCH_HAS_DATA = 2, GG_TORCH_CONJUGATED = 4 };
-enum { GG_TORCH_USUAL = GG_TORCH_DENSE | GG_TORCH_HAS_DATA };
-
-GG_COLD int
-gg_torch_judge(PyObject *tensor)
-{
-    uint64_t keys = gg_torch.keys_at ? gg_torch_key_word(tensor) : 0;
-    int64_t kind = gg_torch_answer(PyObject_CallOneArg(gg_torch.judge, tensor));
-    if (kind == GG_TORCH_USUAL && keys && keys == gg_torch_key_word(tensor)) {
-        size_t at = 0, last = sizeof gg_torch_usual_keys / sizeof(uint64_t) - 1;
-        while (at < last && gg_torch_usual_keys[at] && gg_torch_usual_keys[at] != keys)
-            at++;
-        gg_torch_usual_keys[at] = keys;
-    }
-    return kind < 0 ? 0 : kind;
-}
-
-GG_APART __attribute__((pure)) bool
-gg_torch_is_usual(PyObject *tensor)
+/* The place of the tensor's keys in gg_torch_usual, or else GG_TORCH_KINDS. */
+GG_INLINE size_t
+gg_torch_kind(PyObject *tensor)
 {
     if (GG_UNLIKELY(!gg_torch.keys_at))
-        return false;
-    uint64_t keys = gg_torch_key_word(tensor);
-    for (size_t at = 0; gg_torch_usual_keys[at] != keys;)
-        if (++at == sizeof gg_torch_usual_keys / sizeof(uint64_t))
-            return false;
-    if (GG_UNLIKELY(!keys))
-        return false;
-    /* Without memory, the address is only the offset, of at most 16 bytes for an element. */
-    const char *handle = (char *)tensor + gg_torch.handle_at;
-    uint64_t address, offset, count;
-    if (gg_torch.address(handle, &address) || gg_torch.offset(handle, &offset))
-        return false;
-    return GG_LIKELY(address / 16 > offset) || (!gg_torch.numel(handle, &count) && count == 0);
+        return GG_TORCH_KINDS;
+    uint64_t keys = gg_word_at(gg_torch_inside(tensor, gg_torch.keys_at)), known;
+    size_t at = 0;
+    while ((known = __atomic_load_n(&gg_torch_usual[at].keys, __ATOMIC_ACQUIRE)) && known != keys)
+        at++;
+    return known ? at : GG_TORCH_KINDS;
+}
+
+/* Without memory, the address is only the offset, of at most 16 bytes for an element. No storage
+   has ever been as large as most addresses are high. */
+GG_INLINE bool
+gg_torch_has_data(PyObject *tensor)
+{
+    uint64_t address = gg_torch_address(tensor);
+    return GG_LIKELY(address >> 45) || (int64_t)(address / 16) > gg_torch_ask_offset(tensor)
+           || gg_torch_ask_numel(tensor) == 0;
+}
+
+GG_COLD gg_tensor
+gg_torch_judge(PyObject *tensor)
+{
+    enum { DENSE = 1, HAS_DATA = 2, CONJUGATED = 4 };
+    static int taken;
+    uint64_t keys = gg_torch.keys_at ? gg_word_at(gg_torch_inside(tensor, gg_torch.keys_at)) : 0;
+    int64_t verdict = gg_torch_answer(PyObject_CallOneArg(gg_torch.judge, tensor));
+    if (verdict <= 0)
+        return (gg_tensor){0};
+    int32_t device = gg_torch_ask_device(tensor);
+    if (verdict == (DENSE | HAS_DATA) && keys && taken < GG_TORCH_KINDS
+        && keys == gg_word_at(gg_torch_inside(tensor, gg_torch.keys_at))
+        && gg_torch_kind(tensor) == GG_TORCH_KINDS) {
+        int at = __atomic_fetch_add(&taken, 1, __ATOMIC_RELAXED);
+        if (at < GG_TORCH_KINDS) {
+            gg_torch_usual[at].device = device;
+            __atomic_store_n(&gg_torch_usual[at].keys, keys, __ATOMIC_RELEASE);
+        }
+    }
+    return (gg_tensor){.is_dense = true,
+                       .has_data = verdict & HAS_DATA,
+                       .is_conjugated = verdict & CONJUGATED,
+                       .device = device};
 }
 
 GG_INLINE gg_tensor
 gg_torch_read(PyObject *tensor)
 {
-    int kind = GG_LIKELY(gg_torch_is_usual(tensor)) ? GG_TORCH_USUAL : gg_torch_judge(tensor);
-    if (GG_UNLIKELY(!kind))
-        return (gg_tensor){0};
-    return (gg_tensor){
-        .is_dense = true,
-        .has_data = kind & GG_TORCH_HAS_DATA,
-        .is_conjugated = kind & GG_TORCH_CONJUGATED,
-        .is_contiguous = gg_torch_is_contiguous(tensor),
-        .dtype = gg_torch_dtype(tensor),
-        .device = gg_torch_device(tensor),
-        .device_index = gg_torch_device_index(tensor),
-    };
+    size_t kind = gg_torch_kind(tensor);
+    gg_tensor traits = {.is_dense = true, .has_data = true, .device = gg_torch_usual[kind].device};
+    if (GG_UNLIKELY(kind == GG_TORCH_KINDS || !gg_torch_has_data(tensor)))
+        traits = gg_torch_judge(tensor);
+    if (GG_LIKELY(traits.is_dense)) {
+        traits.is_contiguous = gg_torch_is_contiguous(tensor);
+        traits.dtype = gg_torch_ask_dtype(tensor);
+        traits.device_index = gg_torch_ask_device_index(tensor);
+    }
+    return traits;
 }
 
 GG_APART int64_t
-gg_torch_requires_grad(gg_tensor traits GG_UNUSED, PyObject *tensor)
+gg_torch_ask_requires_grad(PyObject *tensor)
 {
     PyObject *flag = gg_torch_has_plain_type(tensor)
                          ? gg_get(gg_torch.requires_grad, tensor)
@@ -229,6 +290,17 @@ gg_torch_requires_grad(gg_tensor traits GG_UNUSED, PyObject *tensor)
         return gg_torch_answer(flag);
     Py_DECREF(flag);
     return flag == Py_True;
+}
+
+GG_INLINE int64_t
+gg_torch_requires_grad(gg_tensor traits GG_UNUSED, PyObject *tensor)
+{
+    if (GG_LIKELY(gg_torch.tracked_at)) {
+        const char *record = *(const char *const *)gg_torch_inside(tensor, gg_torch.autograd_at);
+        if (!record || record[gg_torch.tracked_at])
+            return record != NULL;
+    }
+    return gg_torch_ask_requires_grad(tensor);
 }
 
 GG_INLINE int64_t

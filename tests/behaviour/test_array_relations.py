@@ -112,6 +112,11 @@ def test_it_is_dumped_pickled_and_explained():
     assert "b: expected the dtype of a, got float32 where a has float64" in reason
 
 
+def test_another_library_is_refused_as_a_source():
+    with pytest.raises(guardgen.SpecError, match=r"(?s):7:\d+: `numpy` cannot compare.*symbols"):
+        guardgen.loads(PAIR.replace("a: {numpy", "a: {torch"))
+
+
 def test_a_field_that_is_half_added_is_refused():
     class Pinned(FlagCheck):
         key = "contiguous"

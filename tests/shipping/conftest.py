@@ -49,7 +49,7 @@ def users_wheel(tmp_path, pip, python_with):
     """Follows a recipe of the manual. Gives the wheel, and what a script prints once it is in."""
     manual = (ROOT / "docs/shipping.md").read_text("utf-8")
 
-    def follow(recipe, spec, script, *, keep_extension):
+    def follow(recipe, spec, script):
         project, package = tmp_path / "project", tmp_path / "project/mykernels"
         package.mkdir(parents=True)
         (package / "__init__.py").touch()
@@ -57,9 +57,9 @@ def users_wheel(tmp_path, pip, python_with):
             blocks = re.findall(rf"(?s)```\w+\n# {name}\n(.*?)```", manual)
             (project / name).write_text(blocks[place])
         (project / "rows.yaml").write_text(spec)
-        assert main(["build", f"{project}/rows.yaml", "-o", str(package), "--backend", "c"]) == 0
-        if not keep_extension:
-            next(package.glob("*.so")).unlink()
+        command = ["build", f"{project}/rows.yaml", "-o", str(package), "--backend", "c"]
+        assert main([*command, "--portable"]) == 0
+        next(package.glob("*.so")).unlink()  # as in a clean checkout
         pip("wheel", project, "--wheel-dir", tmp_path)
         shutil.rmtree(project)
         (wheel,) = tmp_path.glob("*.whl")

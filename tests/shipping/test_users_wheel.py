@@ -11,7 +11,7 @@ print(scale_rows(x, x[0]), scale_rows(x, x))
 
 
 def test_setuptools_compiles_the_committed_source(users_wheel):
-    wheel, output = users_wheel(0, SPEC.read_text(), CALL, keep_extension=False)
+    wheel, output = users_wheel(0, SPEC.read_text(), CALL)
     assert output == "0 None\n"
     with zipfile.ZipFile(wheel) as archive:
         assert "mykernels/rows.pyi" in archive.namelist()

@@ -6,6 +6,7 @@ import ast
 import re
 from typing import Any
 
+from guardgen.libraries import ANY_ARRAY
 from guardgen.libraries.library import Library
 from guardgen.libraries.vocabulary import PLACEMENTS, Vocabulary
 from guardgen.spec import arrays
@@ -24,7 +25,7 @@ _MOST_MESH_AXES = 16
 
 def read_field(value: Value, kind: type[Check], scope: Scope, library: Library) -> Check:
     if kind in arrays.COMPARABLE and (source := _other_array(value, kind.key, scope)):
-        return arrays.SameAs(kind.key, source)
+        return arrays.SameAs(kind.key, _of_library(source, scope, library))
     if issubclass(kind, FlagCheck):
         return kind(read_flag(value))
     if issubclass(kind, SizesCheck):
@@ -41,12 +42,27 @@ def read_field(value: Value, kind: type[Check], scope: Scope, library: Library) 
             hint = "write the value of `torch._C._dispatch_keys(tensor).raw_repr()`"
             return arrays.DispatchKeys(_positive(value, scope, hint))
         case arrays.Disjoint:
-            return arrays.Disjoint(_sources(value, scope))
+            sources = (_of_library(source, scope, library) for source in _sources(value, scope))
+            return arrays.Disjoint(tuple(sources))
         case arrays.Mesh:
             return arrays.Mesh(_mesh(value, scope))
         case arrays.Placements:
             return arrays.Placements(_placements(value, scope))
     raise NotImplementedError(f"the array field `{kind.key}` cannot be read")
+
+
+def note_library(source: Expression, checks: tuple[Check, ...], scope: Scope) -> None:
+    for check in checks:
+        if isinstance(check, arrays.ArrayCheck) and check.library is not ANY_ARRAY:
+            scope.libraries.put(source.text, check.key)
+
+
+def _of_library(source: Expression, scope: Scope, library: Library) -> Expression:
+    theirs = scope.libraries.get(source.text, library.key)
+    if theirs != library.key and library is not ANY_ARRAY:
+        message = f"`{library.key}` cannot compare with {quote(source.text)}, which is `{theirs}`"
+        raise Refusal(message, "give both the same symbols, or the same name of a dtype or device")
+    return source
 
 
 def _other_array(value: Value, key: str, scope: Scope) -> Expression | None:

@@ -10,6 +10,7 @@ from guardgen.spec.model import NODE_KEYS, Condition, Frame, Guard, Node
 from guardgen.spec.read.checks import read_checks
 from guardgen.spec.read.copies import Copy
 from guardgen.spec.read.expressions import read_listed, read_source, read_unresolved
+from guardgen.spec.read.fields import note_library
 from guardgen.spec.read.messages import read_exception, read_message
 from guardgen.spec.read.reader import (
     Fields,
@@ -121,6 +122,7 @@ class _Tree:
             checks = self.reader.attempt(read_checks, item, self.scope)
             if source and checks is not None:
                 guards.append(Guard(source, checks))
+                note_library(source, checks, self.scope)
         return tuple(guards)
 
     def sources(self, value: Value) -> tuple[Expression, ...]:

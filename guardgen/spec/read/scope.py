@@ -35,6 +35,7 @@ class Scope:
         self.declared = dict(declared)  # each import, extern and parameter, with its kind
         self.knows_parameters = True
         self._bound: ScopedDict[str, Value] = ScopedDict()
+        self.libraries: ScopedDict[str, str] = ScopedDict()  # of the sources with an array check
         self._inside = ""  # the check that keeps sizes from binding
         self._around: tuple[str, ...] = ()  # the checks whose symbols are their own
         self._ended: ScopedDict[str, tuple[Value, str]] = ScopedDict()  # such symbols, afterwards
@@ -52,7 +53,7 @@ class Scope:
     @contextmanager
     def branch(self) -> Iterator[None]:
         """Forget afterwards the symbols that a node binds."""
-        with self._bound.scope(), self._ended.scope():
+        with self._bound.scope(), self._ended.scope(), self.libraries.scope():
             yield
 
     @contextmanager
