@@ -193,15 +193,18 @@ gg_torch_dimension(PyObject *tensor, int64_t axis, bool is_stride)
     return GG_LIKELY(all) && gg_in_range(gg_torch_rank(tensor), &axis) ? all[axis] : -1;
 }
 
-GG_APART __attribute__((pure)) bool
+GG_INLINE bool
 gg_torch_is_contiguous(PyObject *tensor)
 {
     const int64_t *sizes = gg_torch_dimensions(tensor, false);
     const int64_t *strides = gg_torch_dimensions(tensor, true);
     uint64_t next = 1;
     bool is_packed = true;
-    for (int64_t axis = sizes && strides ? gg_torch_rank(tensor) : 0; axis--; next *= sizes[axis])
-        is_packed &= (uint64_t)strides[axis] == next || sizes[axis] == 1;
+    for (int64_t axis = sizes && strides ? gg_torch_rank(tensor) - 1 : -1; axis >= 0; axis--) {
+        if (GG_UNLIKELY((uint64_t)strides[axis] != next))
+            is_packed &= sizes[axis] == 1;
+        next *= sizes[axis];
+    }
     return is_packed || next == 0;
 }
 
