@@ -157,8 +157,9 @@ class _Writer:
                     rows.append(self._read(path, nested, known))
                 case checks.Each(body):
                     shared = dict(known)  # the first item may bind symbols for the others
-                    bodies = (self._body(body, shared), self._body(body, shared))
-                    rows.append(("each", *dict.fromkeys(bodies)))
+                    first = self._body(body, shared)
+                    later = [self._body(body, shared)] if len(shared) > len(known) else []
+                    rows.append(("each", first, *later))
                 case checks.AnyOf(options):
                     rows.append(("any_of", *(self._body(o, known) for o in options)))
                 case _:
