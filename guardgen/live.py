@@ -64,7 +64,7 @@ class Extension:
 
         self._spec = spec
         pattern, self._filling = extract(spec)
-        self._native = PatternExtension(pattern)
+        self._native = PatternExtension.of(pattern)
         self._native.announce()
 
     @property

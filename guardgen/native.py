@@ -1,7 +1,9 @@
 """The extension of a pattern, and binding it to a spec's constants."""
 
+import os
 from types import ModuleType
 from typing import Any
+from weakref import WeakValueDictionary
 
 from guardgen.build import cache, worker
 from guardgen.build.order import Order
@@ -11,6 +13,9 @@ from guardgen.pattern import Filling, Pattern
 from guardgen.spec.checks import Use
 
 _DOC = "The number of the first entry that holds, or None."
+_SETTINGS = ("GUARDGEN_CACHE_DIR", "CFLAGS", "CXXFLAGS", "LDFLAGS")
+
+_in_use: "WeakValueDictionary[object, PatternExtension]" = WeakValueDictionary()
 
 
 class PatternExtension:
@@ -20,14 +25,21 @@ class PatternExtension:
         self._order = Order.of_pattern(pattern)
         self.module: ModuleType | None = None
 
+    @classmethod
+    def of(cls, pattern: Pattern) -> "PatternExtension":
+        """The one that is in use already, if any."""
+        key = (pattern, *map(os.environ.get, _SETTINGS))
+        return _in_use.get(key) or _in_use.setdefault(key, cls(pattern))
+
     def build(self) -> None:
         """Load it, building it in this process if need be."""
         worker.forget(self._order)
-        self.module = cache.load(self._order)
+        self.module = self.module or cache.load(self._order)
 
     def announce(self) -> None:
         """Say that `load` is going to be called."""
-        worker.want(self._order)
+        if not self.module:
+            worker.want(self._order)
 
     def load(self) -> None:
         """For a background job: another process does the building. Raises BuildError."""

@@ -15,7 +15,6 @@ from guardgen.errors import BuildError
 
 _START = f"import sys; sys.path[:] = sys.argv[1:]; import {__name__} as it; it.main()"
 _DETACH = 'exec 3<&0; "$@" <&3 &'
-_BATCH = 8
 
 _wanted: "weakref.WeakKeyDictionary[Order, None]" = weakref.WeakKeyDictionary()
 
@@ -33,19 +32,13 @@ def load(order: Order) -> ModuleType:
     """As `cache.load`, but a build takes no more of this process than waiting for it."""
     try:
         if not cache.is_cached(order):
-            status, output = processes.run(_command(), None, pickle.dumps(_batch(order)))
+            status, output = processes.run(_command(), None, pickle.dumps([order]))
             if status:
                 raise BuildError(output.strip() or f"the build ended with status {status}")
         return cache.load(order)
     finally:
         if not processes.are_stopped():
             forget(order)
-
-
-def _batch(order: Order) -> list[Order]:
-    """Starting Python is nearly half of a small build, so a backlog is taken several at a time."""
-    others = [other for ref in _wanted.keyrefs() if (other := ref()) and other is not order]
-    return [order, *others[: _BATCH - 1]] if len(others) >= _BATCH else [order]
 
 
 def hand_over() -> None:
@@ -66,14 +59,10 @@ def _command() -> list[str]:
 
 
 def main() -> None:
-    """Only the first order's failure is reported. Each of the others will be asked for again."""
-    failures = [_fill(order) for order in pickle.load(sys.stdin.buffer)]
-    sys.exit(failures[0])
-
-
-def _fill(order: Order) -> str | None:
-    try:
-        cache.fetch(order, Path.exists)
-    except BuildError as error:
-        return str(error)
-    return None
+    failure = None
+    for order in pickle.load(sys.stdin.buffer):
+        try:
+            cache.fetch(order, Path.exists)
+        except BuildError as error:
+            failure = str(error)
+    sys.exit(failure)

@@ -195,7 +195,9 @@ class Dispatcher:
             with self._lock:
                 known = self._rows.extension_of(entry)
                 extension = known or self._rows.order(entry)
-            if not known:
+            if not known and extension.module:
+                self._load(extension)
+            elif not known:
                 for other in self._waiting:  # here, so that the build's thread has little to do
                     self._rows.extension_of(other)
                 background.submit(partial(self._load, extension))

@@ -31,10 +31,10 @@ class Rows:
         return self._extensions.get(entry.parts[0]) if self._extensions else None
 
     def order(self, entry: Entry) -> PatternExtension:
-        """A new extension for the entry's pattern, which has yet to be loaded."""
+        """Take up the extension for the entry's pattern, which may have yet to be loaded."""
         from guardgen.native import PatternExtension  # slow to import
 
-        extension = self._extensions[entry.parts[0]] = PatternExtension(entry.parts[0])
+        extension = self._extensions[entry.parts[0]] = PatternExtension.of(entry.parts[0])
         extension.announce()
         return extension
 
