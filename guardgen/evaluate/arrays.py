@@ -10,6 +10,7 @@ from guardgen.evaluate.sizes import match_sizes
 from guardgen.libraries import ANY_ARRAY
 from guardgen.runtime import distributed
 from guardgen.spec import arrays
+from guardgen.spec.checks import FlagCheck
 
 
 def check_array(
@@ -45,14 +46,6 @@ def _check_field(
         case arrays.Shape() | arrays.Strides():
             sizes = array.field(field.key)
             match_sizes(scope, claim, field, sizes if check.key == "array" else (*sizes,), size_of)
-        case (
-            arrays.Contiguous(expected)
-            | arrays.Fortran(expected)
-            | arrays.ChannelsLast(expected)
-            | arrays.Writeable(expected)
-            | arrays.RequiresGrad(expected)
-        ):
-            claim.require(bool(array.field(field.key)) is expected, not expected)
         case arrays.Device():
             device = array.device()
             claim.require(f"{device}:".startswith(f"{field}:"), device)
@@ -74,6 +67,8 @@ def _check_field(
             claim.require(Described(check.library, views).field(field.key), "an overlap")
         case arrays.Allocated() | arrays.Traced():
             pass  # these decided which arrays are admitted
+        case FlagCheck(expected):
+            claim.require(bool(array.field(field.key)) is expected, not expected)
         case _:
             arrays.unhandled(field)
 

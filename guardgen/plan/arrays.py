@@ -130,7 +130,7 @@ def _field(path: Path, library: Library, array: Term, key: str) -> Term:
         return path.translator.attr(array, key)
     if library.native and key in ("dtype", "aligned"):
         return (ops.DTYPE_OBJECT if key == "dtype" else ops.ADDRESS)(array, data=library.key)
-    if array.op in (ops.PLAIN, ops.REPORTED):
+    if array.op is ops.PLAIN or (array.op is ops.REPORTED and array.data.subclasses):
         array = described.described(library, library.view, array=array.args[0])  # for C too
     return described.field_of(library, array, key)
 

@@ -163,12 +163,9 @@ class Disjoint(Check):
 COMPARABLE: tuple[type[Check], ...] = (Dtype, Shape, Strides, Device)
 """The fields that may be given as another array's."""
 
-Flag = Contiguous | Fortran | ChannelsLast | Writeable | RequiresGrad
-"""The fields that only compare a bool."""
-
-Field = (Dtype | Shape | Strides | Flag | Device | Aligned | Allocated | Traced) | (
-    DispatchKeys | Mesh | Placements | Disjoint | SameAs
-)
+Field = (
+    Dtype | Shape | Strides | Contiguous | Fortran | ChannelsLast | Writeable | RequiresGrad
+) | (Device | Aligned | Allocated | Traced | DispatchKeys | Mesh | Placements | Disjoint | SameAs)
 """Every field. Each `match` over these ends in `unhandled`, so mypy finds one that is left out."""
 
 

@@ -4,15 +4,19 @@ import pickle
 import re
 from types import SimpleNamespace
 
+import jsonschema
 import numpy as np
 import pytest
+import yaml
 from relations import python_meaning_test, same_as_test
 from tables import one, table_test
 
 import guardgen
+from guardgen.cli import main
 from guardgen.emit import generate
 from guardgen.spec import arrays
 from guardgen.spec.checks import FlagCheck
+from guardgen.spec.schema import schema
 
 z = np.zeros
 ARRAYS = [
@@ -110,6 +114,22 @@ def test_it_is_dumped_pickled_and_explained():
     assert guardgen.loads(spec.dumps()) == spec == pickle.loads(pickle.dumps(spec))
     reason = str(guardgen.explain(guardgen.compile(spec).f, z(2), z(2, "f4")))
     assert "b: expected the dtype of a, got float32 where a has float64" in reason
+
+
+def test_it_is_shown_and_in_the_schema(tmp_path, capsys):
+    text = PAIR.replace("fortran: true", "fortran: true, channels_last: false, disjoint: a")
+    (tmp_path / "pair.yaml").write_text(text)
+    assert main(["show", str(tmp_path / "pair.yaml")]) == 0
+    shown = capsys.readouterr().out
+    for words in (
+        "b has the shape of a",
+        "b is in Fortran order",
+        "channels last",
+        "disjoint(b, a)",
+    ):
+        assert words in shown
+    jsonschema.validate(yaml.safe_load(text), schema())
+    assert guardgen.loads(guardgen.loads(text).dumps()) == guardgen.loads(text)
 
 
 def test_another_library_is_refused_as_a_source():

@@ -38,3 +38,12 @@ def test_the_example_compiles_without_warnings_and_names_no_folder(tmp_path, mon
     assert TORCH_FOLDER not in extension.read_bytes()
     script = "import model; print(list(model.ENTRIES))"  # before torch is loaded
     assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path) == b"['forward']\n"
+
+
+def test_a_portable_build_with_twins_compiles_without_warnings(tmp_path, monkeypatch):
+    monkeypatch.setenv("CFLAGS", "-Wall -Wextra -Werror")
+    checks = "{traced: true, dtype: y.dtype, channels_last: true, requires_grad: true, disjoint: y}"
+    frame = f"{{signature: '(x, y)', guards: {{x: {{torch: {checks}}}}}, returns: x.stride(0)}}"
+    (spec := tmp_path / "pair.yaml").write_text(f"frames: {{f: {frame}}}")
+    assert main(["build", str(spec), "-o", str(tmp_path), "--backend", "c", "--portable"]) == 0
+    assert main(["build", str(spec), "-o", str(tmp_path), "--backend", "c"]) == 0

@@ -6,7 +6,8 @@ import random
 
 import ways
 
-EXAMPLES = int(os.environ.get("GUARDGEN_EXAMPLES", "1"))
+_FRAMES = 12
+EXAMPLES = 1 + int(os.environ.get("GUARDGEN_EXAMPLES", "0")) // _FRAMES
 NAMES = ("a", "b", "c")
 _COMMON = [
     *("{x}.shape[-1] % 2 == 0", "{x}.shape[1] == 2", "{x}.shape[0] == {y}.shape[-1]"),
@@ -51,7 +52,8 @@ def _node(rng, library, depth):
 def assert_all_ways_agree(library, values, seed, builders=()):
     rng = random.Random(seed)
     frames = {
-        f"f{place}": {"signature": "(a, b, c)", **_node(rng, library, 1)} for place in range(12)
+        f"f{place}": {"signature": "(a, b, c)", **_node(rng, library, 1)}
+        for place in range(_FRAMES)
     }
     text = json.dumps({"imports": library, "frames": frames})
     oracle, *others = (ways.build(way, text) for way in ("evaluator", "python", "c"))

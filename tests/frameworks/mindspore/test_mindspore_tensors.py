@@ -6,6 +6,7 @@ import mindspore as ms
 import numpy as np
 import pytest
 from mindspore.common.initializer import One
+from relations import same_as_test
 from tables import guards_fixture, one, table_test
 
 import guardgen
@@ -28,8 +29,16 @@ X, LIAR = ones(2, 3) + 0, Liar(np.ones((2, 3), "f"))
 PARAMETER, FROZEN = ms.nn.Dense(3, 2).weight, ms.Parameter(ones(2, 3), requires_grad=False)
 PLACEHOLDERS = [ms.Tensor(shape=shape, dtype=ms.float32) for shape in ([None, 3], [None, 0], None)]
 
+test_same_as = same_as_test(
+    "mindspore",
+    [X, X.T, ones(3), ones(2, 3, dtype="int8")],
+    lambda a: {"dtype": a.dtype, "shape": a.shape, "strides": a.stride(), "device": "cpu"},
+)
+
 test_fields = table_test(
     [
+        ("mindspore: {fortran: true}", [X.T, ones(3)], [X]),
+        ("mindspore: {channels_last: true}", [ones(2, 4, 5, 3).transpose(0, 3, 1, 2)], [X]),
         (
             "mindspore: {}",
             [X, PARAMETER, ones(), ones(0, 3), ms.mutable(ones(1)), lazy().init_data()],

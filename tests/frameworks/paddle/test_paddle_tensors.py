@@ -6,6 +6,7 @@ import numpy as np
 import paddle
 import paddle.distributed as dist
 import pytest
+from relations import python_meaning_test, same_as_test
 from tables import guards_fixture, one, table_test
 
 import guardgen
@@ -51,8 +52,26 @@ WHOLE, ROWS = spread([0], dist.Replicate()), spread([0, 1], dist.Shard(0), grad=
 GRID = spread([[0, 1], [2, 3]], dist.Partial(), dist.Shard(1))
 MOST = spread([0, 1], dist.Partial(dist.ReduceType.kRedMax))
 
+TENSORS = [X, PARAMETER, X.T, ones(3), ones(), ones(2, 3, dtype="int8")]
+test_same_as = same_as_test(
+    "paddle",
+    TENSORS,
+    lambda a: {"dtype": a.dtype, "shape": a.shape, "strides": a.strides, "device": "cpu"},
+)
+test_expressions = python_meaning_test(
+    "paddle", "{}", ["a.shape[-1]", "a.shape[2]", "a.ndim", "len(a.shape)"], TENSORS, paddle
+)
+
 test_fields = table_test(
     [
+        ("paddle: {fortran: true}", [X.T, ones(3)], [X]),
+        ("paddle: {channels_last: true}", [ones(2, 4, 5, 3).transpose([0, 3, 1, 2])], [X]),
+        ("'[1]': {paddle: {device: 'x[0].device'}}", [(LIAR, X)], [(LAZY, X), (SPARSE, X)]),
+        (
+            "'[1]': {paddle: {mesh: [0], shape: 'x[0].shape', dtype: 'x[0].dtype'}}",
+            [(WHOLE, WHOLE)],
+            [(ones(4, 6), WHOLE)],
+        ),
         (
             "paddle: {}",
             [X, PARAMETER, ones(), ones(0, 3), paddle.Tensor(), shadowed()],
