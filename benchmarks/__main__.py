@@ -5,6 +5,7 @@ from benchmarks.timing import duration
 
 GROUPS = (
     *("tensors", "launcher", "models", "python", "interfaces", "checks", "python_checks"),
+    "portable",
     *("specialize", "torch_host", "building", "command_line"),
 )
 
