@@ -4,6 +4,8 @@
    COLLECTED less the index of its first item. */
 enum { DEFAULT = -1, COLLECTED = -2 };
 
+enum { SPARE_COUNT = 4 };
+
 /* After its first few misses, a compiled kernel is shown to the host once in so many. */
 enum { LONGEST_PAUSE = 1024 };
 
@@ -33,6 +35,26 @@ find_form(PyObject *kernel, const Call *call)
         if (has_form(call, FIELDS(Form, PyList_GET_ITEM(site->forms, i))))
             return Py_NewRef(PyList_GET_ITEM(site->forms, i));
     return NULL;
+}
+
+/* The variant whose generated guards hold, or None. A form never loses a table. */
+static inline PyObject *
+choose(const Form *form, PyObject *const *bound)
+{
+    for (Py_ssize_t at = 0; at < PyList_GET_SIZE(form->tables); at++) {
+        const Table *table = FIELDS(Table, PyList_GET_ITEM(form->tables, at));
+        const int16_t *places = (const int16_t *)PyBytes_AS_STRING(table->places);
+        size_t count = PyBytes_GET_SIZE(table->places) / sizeof *places;
+        PyObject *slots[count];
+        for (size_t i = 0; i < count; i++)
+            slots[i] = bound[places[i]];
+        OWNED *front = Py_NewRef(PyCell_GET(table->front));
+        PyObject *chosen = call_quickly(front, slots, count);
+        if (GG_LIKELY(chosen != Py_None))
+            return chosen;
+        Py_DECREF(chosen);
+    }
+    Py_RETURN_NONE;
 }
 
 /* Count a launch that Triton had to serve. Looking at one is slow, so the host is shown the first,
@@ -151,11 +173,11 @@ run_function(PyObject *kernel, const Call *call)
     if (!device)
         return NULL;
 
-    /* The guards take the parameters, then the launch options, then the device. */
+    /* The guards take the parameters, then the launch options, then the device and the spares. */
     const Form *form = FIELDS(Form, form_tuple);
     const int16_t *places = (const int16_t *)PyBytes_AS_STRING(form->places);
     Py_ssize_t count = PyTuple_GET_SIZE(form->defaults);
-    PyObject *bound[count + 1];
+    PyObject *bound[count + 1 + SPARE_COUNT];
     for (Py_ssize_t i = 0; i < count; i++) {
         if (GG_LIKELY(places[i] >= 0)) {
             bound[i] = call->values[places[i]];
@@ -168,8 +190,8 @@ run_function(PyObject *kernel, const Call *call)
         }
     }
     bound[count] = device;
-    OWNED *front = Py_NewRef(PyCell_GET(form->front));
-    OWNED *chosen = call_quickly(front, bound, count + 1);
+    memcpy(bound + count + 1, ((PyTupleObject *)setup.spares)->ob_item, SPARE_COUNT * sizeof *bound);
+    OWNED *chosen = choose(form, bound);
     if (GG_UNLIKELY(!chosen || chosen == Py_None))
         return chosen ? miss(kernel, call, Py_None) : NULL;
 

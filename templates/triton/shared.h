@@ -7,7 +7,7 @@ typedef struct {
     PyObject *driver, *slow_device, *fast_device, *set_eval_frame;
     PyObject *run_function, *run_autotuner, *run_heuristics, *all_kwargs;
     PyObject *launch, *launch_unwatched;
-    PyObject *site_type, *tuning, *learn, *audit;
+    PyObject *site_type, *spares, *tuning, *learn, *audit;
 } Setup;
 
 typedef struct {
@@ -15,8 +15,12 @@ typedef struct {
 } Site;
 
 typedef struct {
-    PyObject *count, *keywords, *parameters, *places, *defaults, *front;
+    PyObject *count, *keywords, *parameters, *places, *defaults, *tables;
 } Form;
+
+typedef struct {
+    PyObject *places, *front;
+} Table;
 
 typedef struct {
     PyObject *compiled, *key, *frames, *plan, *counts;

@@ -6,23 +6,29 @@ import inspect
 import sys
 from array import array
 from collections.abc import Sequence
-from types import CellType
 from typing import Any, NamedTuple
 
-from guardgen.guards import Builder, GuardSet
+from guardgen.guards import GuardSet
 from guardgen.guards.externs import Externs
-from guardgen.hosts.triton.arguments import guard_constant, guard_globals, guard_parameter
+from guardgen.hosts.triton.arguments import (
+    Kind,
+    builder_for,
+    guard_constant,
+    guard_globals,
+    guard_parameter,
+)
 from guardgen.hosts.triton.stock import Lookup
+from guardgen.hosts.triton.table import OnBuilt, Table
 
 _DEFAULT, _COLLECTED = -1, -2  # as in templates/triton/function.h
 _FIRST_MARKER = 1 << 20  # above the ints that Python shares
 
 
 class Form(NamedTuple):
-    """Calls with so many positional arguments and these keywords. The launcher reads it.
+    """Calls with so many positional arguments and these keywords.
 
     The guards take the kernel's parameters, then the launch options, then the device. `places`
-    says where among the call's values each but the device is.
+    says where among the call's values each but the device is. The launcher reads up to `tables`.
     """
 
     positional: int
@@ -30,8 +36,9 @@ class Form(NamedTuple):
     parameters: tuple[str, ...]
     places: bytes
     defaults: tuple[Any, ...]
-    front: CellType  # what gives the variant for those arguments, or None
+    tables: list[Table]
     options: tuple[str, ...]
+    externs: Externs
 
     @classmethod
     def of(cls, binder: Any, positional: int, keywords: Sequence[str]) -> Form:
@@ -54,35 +61,33 @@ class Form(NamedTuple):
             _interned(parameters),
             array("h", places).tobytes(),
             tuple(values.values()),
-            CellType(),
+            [],
             tuple(options),
+            Externs(),
         )
 
-    def guards(self, kernel: Any, lookup: Lookup, pool: Externs) -> GuardSet:
-        """That a call of this form gets the same key as the one that was looked up."""
-        names = [*self.parameters, *self.options, "device"]
-        while names[-1] in names[:-1]:
-            names[-1] += "_"
-        values = (*lookup.parameters.values(), *map(lookup.given.get, self.options), lookup.device)
-        with Builder(_function(kernel.__name__, names), values, pool=pool) as builder:
+    def guards(self, kernel: Any, lookup: Lookup) -> tuple[GuardSet, list[Kind]]:
+        """That a call of this form gets the key that was looked up, and each parameter's kind."""
+        values = lookup.parameters | {name: lookup.given[name] for name in self.options}
+        device = "device"
+        while device in values:
+            device += "_"
+        with builder_for(
+            kernel.__name__, values | {device: lookup.device}, self.externs
+        ) as builder:
             traces = list(builder.arguments.values())
             described = zip(traces, kernel.params, lookup.specialization, strict=False)
-            for trace, parameter, specialization in described:
-                guard_parameter(trace, parameter, specialization, lookup.backend)
-            for trace in traces[len(self.parameters) :]:
-                guard_constant(trace)
+            kinds = [guard_parameter(*it, backend=lookup.backend) for it in described]
+            kinds += map(guard_constant, traces[len(kinds) :])
             guard_globals(builder, kernel)
-            return builder.finish()
+            return builder.finish(), kinds
+
+    def table(self, places: tuple[int, ...], on_built: OnBuilt) -> Table:
+        packed = array("h", places).tobytes()
+        if not (table := next((it for it in self.tables if it.places == packed), None)):
+            self.tables.append(table := Table.empty(packed, on_built))
+        return table
 
 
 def _interned(names: Any) -> tuple[str, ...]:
     return tuple(sys.intern(str(name)) for name in names)
-
-
-def _function(name: str, parameters: Sequence[str]) -> Any:
-    """Something with this name and signature, for the guards to be named after."""
-    function: Any = lambda: None  # noqa: E731
-    kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
-    function.__signature__ = inspect.Signature([inspect.Parameter(p, kind) for p in parameters])
-    function.__name__ = name
-    return function

@@ -15,6 +15,7 @@ from guardgen.hosts.report import Origin, Record, Untranslatable
 from guardgen.hosts.triton import native, stock
 from guardgen.hosts.triton.patches import Patches
 from guardgen.hosts.triton.site import ATTRIBUTE, Site
+from guardgen.hosts.triton.slots import laid_out
 from guardgen.hosts.triton.variant import Variant
 
 
@@ -74,16 +75,21 @@ class Learner:
         lookup = stock.Lookup.of(kernel, args, kwargs)
         if lookup.compiled is not compiled or stock.changed_global(kernel):
             return None  # a hook, the grid function or another thread has changed something
-        table = site.table(lookup.binder, len(args), tuple(kwargs), self._on_built)
-        guards = table.form.guards(kernel, lookup, table.externs)
-        known = table.variant_for(guards)
+        form = site.form(lookup.binder, len(args), tuple(kwargs))
+        if any(table.is_building_for(compiled) for table in form.tables):
+            return None  # this is most likely the same call again
+        guards, kinds = form.guards(kernel, lookup)
+        layout = laid_out(guards, kinds)
+        table = form.table(layout.places, self._on_built)
+        known = table.variant(guards.fingerprint)
         if known and known is not stale and known.compiled() is compiled:
             return known.record
-        table.drop(stale, known)
+        for each in form.tables:
+            each.drop(stale, known)
         variant = Variant.of(kernel, lookup, self._record(kernel))
         variant.record.spec = guards.spec
         self._activate(variant)
-        table.add(guards, variant)
+        table.add(guards.fingerprint, layout.guards, variant)
         return variant.record
 
     def _activate(self, variant: Variant) -> None:
@@ -118,7 +124,7 @@ class Learner:
 
     def _site(self, kernel: Any) -> Site:
         if not isinstance(vars(kernel).get(ATTRIBUTE), Site):
-            setattr(kernel, ATTRIBUTE, Site([], {}, {}))
+            setattr(kernel, ATTRIBUTE, Site([], {}))
             self._kernels[id(kernel)] = kernel
         site: Site = getattr(kernel, ATTRIBUTE)
         return site

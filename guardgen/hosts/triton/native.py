@@ -34,6 +34,7 @@ class Setup(NamedTuple):
     launch: Callable[..., Any]
     launch_unwatched: Callable[..., Any]
     site_type: type
+    spares: tuple[Any, ...]
     tuning: list[Any]  # the autotuners that are timing a configuration
     learn: Callable[..., None]
     audit: Callable[..., None] | None

@@ -1,6 +1,7 @@
 """The host's changes to Triton's classes. The only other trace of it is each kernel's site."""
 
 import functools
+import os
 import sys
 import threading
 from collections.abc import Callable
@@ -12,12 +13,17 @@ from guardgen.hosts.triton import stock
 from guardgen.hosts.triton.native import Native, Setup
 from guardgen.hosts.triton.releases import check_release, is_known
 from guardgen.hosts.triton.site import Site
+from guardgen.hosts.triton.slots import SPARES
 
 Learn = Callable[[Any, Any, Any, tuple[Any, ...], dict[str, Any]], None]
 
 _MOST_IDLE_LAUNCHES = 100
 _INHERITED = object()
 _originals: dict[tuple[type, str], Any] = {}
+_lock = threading.RLock()  # the launcher arrives on the thread that waits for builds
+os.register_at_fork(
+    before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
+)
 
 
 class Patches:
@@ -28,7 +34,6 @@ class Patches:
         self._run_function = JITFunction.run
         self._tuning: list[Any] = []
         self._changes: dict[tuple[type, str], tuple[Any, Any]] = {}  # the original, and ours
-        self._lock = threading.RLock()  # the launcher arrives on the thread that builds it
         self._native: Native | None = None
         self._is_undone = False
         self._set(Autotuner, "_bench", self._marking_as_tuning(Autotuner._bench))
@@ -36,7 +41,7 @@ class Patches:
 
     def hand_over(self, native: Native) -> None:
         """A method that someone else has changed stays as it is, and calls ours further in."""
-        with self._lock:
+        with _lock:
             if self._is_undone or self._native:
                 return
             is_watching = (JITFunction, "run") in self._changes
@@ -57,7 +62,7 @@ class Patches:
                     self._set(owner, name, functools.wraps(theirs)(ours) if name == "run" else ours)
 
     def undo(self) -> None:
-        with self._lock:
+        with _lock:
             self._is_undone = True
             if self._native:
                 self._native.launcher.close()
@@ -78,6 +83,7 @@ class Patches:
             stock.launch,
             stock.launch_unwatched,
             Site,
+            SPARES,
             self._tuning,
             self._learn,
             stock.audit if self._audit else None,
@@ -126,7 +132,7 @@ class Patches:
                 del kwargs["grid"], kwargs["warmup"]
                 self._learn(kernel, compiled, None, args, kwargs)
             elif (idle := idle + 1) == _MOST_IDLE_LAUNCHES:
-                with self._lock:
+                with _lock:
                     if not self._native:
                         self._restore(JITFunction, "run")
             return compiled

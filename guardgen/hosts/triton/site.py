@@ -1,52 +1,20 @@
-"""What the host keeps on a kernel: its forms of call, and the entries of each."""
+"""What the host keeps on a kernel: its forms of call, and the launches that missed."""
 
 from __future__ import annotations
 
 import weakref
 from array import array
-from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
-from guardgen.dispatch import Dispatcher, Entry
-from guardgen.guards import GuardSet
-from guardgen.guards.externs import Externs
 from guardgen.hosts.report import Record
 from guardgen.hosts.triton.forms import Form
-from guardgen.hosts.triton.variant import Variant
 
 ATTRIBUTE = "_guardgen"
 """Where a kernel has its site, so that the two are collected together."""
 
 
 _MOST_PROMPT_LOOKS = 16
-
-OnBuilt = Callable[[Entry, Exception | None], object]
-
-
-class Table:
-    """The entries for one form of call. Each has a variant as its target."""
-
-    def __init__(self, form: Form, on_built: OnBuilt) -> None:
-        self.form, self.externs = form, Externs()
-        point_at = partial(setattr, form.front, "cell_contents")
-        self.dispatcher = Dispatcher(None, point_at, calls=False, on_built=on_built)
-        self._entries: dict[str, Entry] = {}  # by the fingerprints of their guards
-
-    def variant_for(self, guards: GuardSet) -> Variant | None:
-        entry = self._entries.get(guards.fingerprint)
-        return entry.target if entry else None
-
-    def add(self, guards: GuardSet, variant: Variant) -> None:
-        self._entries[guards.fingerprint] = self.dispatcher.add(guards, variant)
-
-    def drop(self, *variants: Variant | None) -> None:
-        """Drop the entries of these variants, and those whose compiled kernels are gone."""
-        for fingerprint, entry in list(self._entries.items()):
-            target = entry.target
-            if not target or not target.compiled() or any(target is it for it in variants):
-                self._entries.pop(fingerprint, None)
-                self.dispatcher.remove(entry)
 
 
 class Seen(NamedTuple):
@@ -56,25 +24,20 @@ class Seen(NamedTuple):
     misses: memoryview
     counts: memoryview  # of its latest record
     kept: dict[str, Record]  # by reason
+    latest: Record | None = None
     charges: int = 0
 
 
 class Site(NamedTuple):
-    """The launcher reads the first two fields."""
+    """The launcher reads it."""
 
     forms: list[Form]
     seen: dict[int, Seen]  # by address
-    tables: dict[tuple[int, tuple[str, ...]], Table]
 
-    def table(
-        self, binder: Any, positional: int, keywords: tuple[str, ...], on_built: OnBuilt
-    ) -> Table:
-        key = positional, keywords
-        if key not in self.tables:
-            table = Table(Form.of(binder, positional, keywords), on_built)
-            if self.tables.setdefault(key, table) is table:
-                self.forms.append(table.form)
-        return self.tables[key]
+    def form(self, binder: Any, positional: int, keywords: tuple[str, ...]) -> Form:
+        if not (form := next((it for it in self.forms if it[:2] == (positional, keywords)), None)):
+            self.forms.append(form := Form.of(binder, positional, keywords))
+        return form
 
     def sighting(self, compiled: Any) -> Seen:
         seen = self.seen.get(id(compiled))
@@ -87,12 +50,14 @@ class Site(NamedTuple):
     def charge(self, compiled: Any, record: Record) -> None:
         """Count the compiled kernel's further misses as this record's fallbacks."""
         seen = self.sighting(compiled)
-        if seen.counts.obj is record.counts:
+        if seen.latest is record:
             return
         if seen.charges < _MOST_PROMPT_LOOKS:  # a look has paid, so the next may
             seen.misses[0] = 0
         counts = memoryview(record.counts)
-        self.seen[id(compiled)] = seen._replace(counts=counts, charges=seen.charges + 1)
+        self.seen[id(compiled)] = seen._replace(
+            counts=counts, latest=record, charges=seen.charges + 1
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A kernel that is pickled or deeply copied starts afresh."""

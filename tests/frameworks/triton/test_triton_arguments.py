@@ -3,6 +3,7 @@
 import collections
 import dataclasses
 import enum
+import runpy
 
 import numpy
 import pytest
@@ -268,6 +269,14 @@ def takes_debug(out, debug: tl.constexpr):
 def test_parameters_may_have_any_name(compare):
     compare(lambda launch: launch(lambda: odd_names[(1,)](X, 2, 3, 4, bind=5)))
     compare(lambda launch: launch(lambda: takes_debug[(1,)](X), TRITON), "the parameter `debug`")
+
+
+def test_more_arguments_than_any_layout_has(compare, tmp_path):
+    names = ", ".join(f"spare_{number}" for number in range(80))
+    (tmp_path / "wide.py").write_text(f"def wide({names}):\n    pass\n")
+    kernel = triton.jit(runpy.run_path(str(tmp_path / "wide.py"))["wide"])
+    calls = [[X, 2] * 39 + [X, 16], [X, 2] * 39 + [Y[1:], 2], [X, 2] * 40, [X] * 3 + [None] * 77]
+    compare(lambda launch: [launch(lambda: kernel[(1,)](*args)) for args in calls])  # noqa: B023
 
 
 @triton.jit

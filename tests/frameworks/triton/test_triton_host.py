@@ -16,7 +16,7 @@ import torch
 import triton
 from triton.runtime import Autotuner, Heuristics, JITFunction
 from triton_harness import outcome_of
-from triton_kernels import X, Y, blocks, fill, fresh, tuned
+from triton_kernels import X, Y, anything, blocks, fill, fresh, tuned
 from triton_kernels import copy as copying
 
 import guardgen
@@ -85,12 +85,14 @@ def test_the_report_and_the_export(host, tmp_path):
     assert guard(Y[1:], 3, 16, 2, 0) is guard(Y, 32, 16, 2, 0) is guard(Y, 3, 16, 4, 0) is None
 
 
-def test_like_variants_and_kernels_need_no_compiler(host, monkeypatch):
+def test_like_variants_and_kernels_need_no_compiler(host):
     served(host, lambda kernel=fresh(fill): kernel[(1,)](X, 2))  # noqa: B008
     cache = Path(os.environ["GUARDGEN_CACHE_DIR"])
     built, kernel = set(cache.rglob("*.so")), fresh(fill)
     for args in [(X, 1), (X, 16), (X, 2, 32), (X.half(), 2)]:
         served(host, lambda: kernel[(1,)](*args))  # noqa: B023
+    served(host, lambda: copying[(1,)](X, Y[1:], n=17, BLOCK=16, num_warps=1, debug=False))
+    served(host, lambda: anything[(1,)](X, 0.5))
     assert set(cache.rglob("*.so")) == built
 
 
@@ -195,7 +197,7 @@ def test_without_a_compiler_triton_goes_on(tmp_path):
         assert not hasattr(triton.JITFunction.run, "__wrapped__")
     """
     done = run_script(script, tmp_path, GUARDGEN_CACHE_DIR=str(tmp_path / "cache"))
-    assert done.stderr.count("NotAcceleratedWarning") == 1 and "no-such-compiler" in done.stderr
+    assert done.stderr.count("NotAcceleratedWarning") == 1 and "set CC" in done.stderr
 
 
 @pytest.mark.parametrize("version", ["3.5.1", "3.10.0", "4.0.0"])
