@@ -1,5 +1,6 @@
 """Compile declarative JIT guard trees to flat Python and C."""
 
+import time
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -35,6 +36,8 @@ _HOMES = {
     "specialize": "jit",
 }
 __all__ = list(_HOMES)
+
+_IMPORTED = time.time()
 
 
 def __getattr__(name: str) -> Any:

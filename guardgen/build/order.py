@@ -3,12 +3,14 @@
 import os
 import sys
 import sysconfig
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+import guardgen
 from guardgen.build.compiler import Compiler, words_of
 from guardgen.build.digest import LENGTH, digest, digest_of
 from guardgen.build.headers import LIBRARY_HEADERS
@@ -77,4 +79,8 @@ def _generator() -> str:
     folders = [*(_PACKAGE / name for name in _GENERATOR), TEMPLATES]
     paths = [Path(at, name) for top in folders for at, _, names in os.walk(top) for name in names]
     paths += _PACKAGE.glob("*.py")
-    return digest_of(sorted(digest(p.read_bytes()) for p in paths if p.suffix != ".pyc"))
+    paths = [path for path in paths if ".pyc" not in path.suffixes]
+    digests = sorted(digest(path.read_bytes()) for path in paths)
+    # After an upgrade under a running process, its code is not what the files have.
+    is_mixed = any(guardgen._IMPORTED < path.stat().st_mtime <= time.time() for path in paths)
+    return digest_of(digests, is_mixed and guardgen._IMPORTED)

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 log = logging.getLogger("guardgen.jit")
 
 _TRIES_IN_A_USE = 50  # many entries that are each seldom used are as costly as one hot one
+_USES_BETWEEN_LOOKS = 1000  # at a build that is taking its time
 
 _dispatchers: weakref.WeakSet[Dispatcher] = weakref.WeakSet()
 
@@ -121,7 +122,8 @@ class Dispatcher:
         if target is None:
             return self._miss(*args, **kwargs)
         entry.uses += 1
-        if entry.uses == self.hot or self._tries > _TRIES_IN_A_USE * max(self.hot, 1):
+        is_due = entry.uses >= self.hot and not (entry.uses - self.hot) % _USES_BETWEEN_LOOKS
+        if is_due or self._tries > _TRIES_IN_A_USE * max(self.hot, 1):
             self._tries = 0
             self._build_for([entry])
         return target(*args, **kwargs) if self._calls else target
@@ -204,6 +206,8 @@ class Dispatcher:
             elif known in self._failures:
                 self._on_built(entry, self._failures[known])
                 self._merge()
+            else:
+                background.wait(timeout=0)  # in the child of a fork, this takes the build up again
 
     def _load(self, extension: PatternExtension) -> None:
         failure = None

@@ -46,26 +46,29 @@ class Rows:
         return entry.words is not None
 
     def add(self, entry: Entry) -> bool:
-        """Make the entry a row, if it can be bound."""
+        """Make the entry a row, if it can be bound. A finalizer may remove it at any point."""
         if not self.bind(entry):
             return False
         module = self._extensions[entry.parts[0]].module
-        home = self._homes[entry] = (module, *_shared(entry, module))
+        home = (module, *_shared(entry, module))
         row = (entry.check, entry.target, entry.words, entry.counter)
         self._blocks.setdefault(home, {})[entry] = row
-        entry.is_native = True
-        return True
+        self._homes[entry], entry.is_native = home, True
+        if entry.target is None:
+            self.remove(entry)
+        return entry.target is not None
 
     def remove(self, entry: Entry) -> None:
         if home := self._homes.pop(entry, None):
-            del self._blocks[home][entry]
-            if not self._blocks[home]:
-                del self._blocks[home]
+            block = self._blocks[home]
+            del block[entry]
+            if not block:
+                self._blocks.pop(home, None)
 
     def front(self, on_miss: Callable[..., Any] | None, calls: bool) -> Callable[..., Any] | None:
         """A callable for the rows as they are now. Without any, it is `on_miss`."""
         blocks, module = [], None
-        for (module, *_), block in list(self._blocks.items()):
+        for (module, *_), block in self._blocks.copy().items():
             rows, most = (*block.values(),), module.BLOCK_ROWS
             blocks += [(module.RUNNER, rows[at : at + most]) for at in range(0, len(rows), most)]
         return module.Front((*blocks,), on_miss, calls) if module else on_miss

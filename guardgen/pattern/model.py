@@ -10,7 +10,6 @@ from typing import Any
 
 from guardgen.spec.checks import Operand
 from guardgen.spec.expression import Expression
-from guardgen.spec.holes import Hole
 from guardgen.spec.model import Frame, Spec
 
 Part = tuple[Any, ...]
@@ -48,7 +47,7 @@ def _make(maker: Any, arguments: list[Any]) -> Any:
         return Expression.from_tree(*arguments)
     if issubclass(maker, ast.AST) and "ctx" in maker._fields:
         return maker(*arguments, ast.Load())
-    if hasattr(maker, "__dataclass_fields__") and maker is not Hole:
+    if hasattr(maker, "__dataclass_fields__"):
         return maker(**dict(zip(fields_of(maker), arguments, strict=True)))
     return maker(*arguments)
 

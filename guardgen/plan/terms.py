@@ -6,7 +6,6 @@ Terms are interned, so two that mean the same are one object. That is how reads 
 from __future__ import annotations
 
 import enum
-import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -75,35 +74,30 @@ class Term:
         return f"{self.op.name}({', '.join(parts)})"
 
 
-class _Table:
-    """The terms that exist. It is emptied whenever no module is being generated."""
+_lasting: dict[Any, Term] = {}
+
+
+class _Table(threading.local):
+    """The terms of the module that this thread is generating. A hole means nothing in another."""
 
     def __init__(self) -> None:
-        self.terms: dict[Any, Term] = {}
-        self.lasting: dict[Any, Term] = {}
-        self._users: set[object] = set()
-        self._lock = threading.Lock()
+        self.terms = dict(_lasting)
+        self._depth = 0
 
     @contextmanager
     def in_use(self) -> Iterator[None]:
-        user = object()
-        with self._lock:
-            self._users.add(user)
+        if not self._depth:
+            self.terms = dict(_lasting)
+        self._depth += 1
         try:
             yield
         finally:
-            with self._lock:
-                self._users.discard(user)
-                if not self._users:
-                    self.terms = dict(self.lasting)
-
-    def forget_other_threads(self) -> None:
-        self._users, self._lock = set(), threading.Lock()
+            self._depth -= 1
+            if not self._depth:
+                self.terms = dict(_lasting)
 
 
 _table = _Table()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_table.forget_other_threads)
 
 interning = _table.in_use
 """Terms are only the same object within one `with interning():`."""
@@ -111,7 +105,7 @@ interning = _table.in_use
 
 def lasting(term: Term) -> Term:
     """Keep a module's constant term for good."""
-    _table.lasting[term.op, term.args, term.data] = term
+    _lasting[term.op, term.args, term.data] = term
     return term
 
 

@@ -1,6 +1,6 @@
 """What stands in a pattern where its spec has a constant."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, NoReturn
 
 
@@ -12,8 +12,8 @@ class Hole:
     """
 
     number: int
-    kind: type = field(compare=False)
-    place: int = field(compare=False)
+    kind: type
+    place: int
 
     def __repr__(self) -> str:
         return f"holes[{self.number}]"

@@ -110,3 +110,12 @@ def test_the_same_miss_runs_only_the_way_to_it():
     assert [bound.one(model, 1) for _ in range(20)] == [0] * 20
     assert observed(bound.one, model, 5) == (None, ["seen"])
     assert observed(bound.one, model, 5) == (None, [])  # straight to the argument
+
+
+@pytest.mark.parametrize("way", ["c", "c_module"])
+def test_a_probe_keeps_the_type_test_of_an_extern(way):
+    first = {"guards": {"W": {"numpy": {"shape": ["n"]}}, "y": {"len": "k"}}, "where": "k == n"}
+    frame = {"signature": "(model, y)", "guards": {"model": MODEL}}
+    frame["entries"] = [first, {"guards": {"y.ok": {"type": "int"}}}]
+    guard = ways.build(way, json.dumps({"externs": ["W"], "frames": {"f": frame}}), W=1.5).f
+    assert {guard(make_model(), [0]) for _ in range(30)} == {None}

@@ -2,6 +2,7 @@
 
 import inspect
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ import pytest
 import guardgen
 from guardgen.emit import generate_pattern
 from guardgen.pattern import extract
+from guardgen.plan.terms import interning
 
 
 def spec_of(guards, where="True", signature="(x, y=None)"):
@@ -92,3 +94,17 @@ def test_each_binding_has_its_own_constants_and_names(tmp_path, monkeypatch):
     assert (second.__name__, str(inspect.signature(second))) == ("g", "(y, mode=2)")
     with pytest.raises(TypeError, match=r"g\(\) is missing the argument 'y'"):
         second()
+
+
+@pytest.mark.parametrize("source", ["0 < n < 3", "n == 1 or n == 2", "not n % 3 == 0"])
+def test_a_condition_that_is_compared_with_a_hole(source):
+    guard = guardgen.compile(spec_of(f"x: {{len: n}}\n   {source}: {{equals: true}}"), "c").f
+    assert [guard([0] * n) for n in range(4)] == [None, 0, 0, None]
+
+
+def test_threads_do_not_see_each_others_holes():
+    """Hole 1 is in hole 0's place in the first pattern, and in another in the second."""
+    with interning(), ThreadPoolExecutor(1) as pool:
+        generate_pattern(pattern_of("x: {any_of: [{len: 1}, {len: 2}]}"))
+        spec = spec_of("x: {all_of: [{len: n}, {len: 3}]}", "n == 3")
+        assert pool.submit(guardgen.compile, spec, "c").result().f("abc") == 0

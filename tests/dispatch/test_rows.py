@@ -173,3 +173,36 @@ def test_rows_keep_nothing_and_are_let_go():
 
     counts, last = churn()
     assert (churn()[0], last()) == (counts, None)
+
+
+def test_guarded_objects_die_while_rows_change():
+    class Token:
+        pass
+
+    def prepared(token, number):
+        with Builder(lambda token, members: None, (token, frozenset({number}))) as builder:
+            builder.arguments["token"].guard_identity()
+            builder.arguments["members"].guard_equal()
+            return dispatcher.prepare(builder.finish(), number)
+
+    dispatcher, kept = Dispatcher(None, lambda front: None, calls=False), Token()
+    dispatcher.replace([], [prepared(kept, number) for number in range(20)])
+    assert background.wait()
+    threshold = gc.get_threshold()
+    try:
+        for allocations in range(1, 120):
+            doomed = Token()
+            doomed.cycle = doomed
+            gc.disable()
+            dispatcher.replace([], [prepared(doomed, -1)])
+            late = prepared(doomed, -2)
+            del doomed
+            gc.set_threshold(gc.get_count()[0] + allocations)
+            gc.enable()
+            dispatcher.replace([], [late])
+            gc.collect(1)
+    finally:
+        gc.enable(), gc.set_threshold(*threshold)
+    late = weakref.ref(late)
+    gc.collect()
+    assert (len(dispatcher.entries), late()) == (20, None)

@@ -45,3 +45,23 @@ def test_a_job_that_exits_first_still_fills_the_cache(job, tmp_path):
     while not list(tmp_path.glob("cache/*/*.so")) and time.monotonic() < deadline:
         time.sleep(0.1)
     assert job("2", "wait", CC="no-such-cc") == "c False\n"
+
+
+FORK = """
+import os, guardgen
+
+fast = guardgen.specialize(lambda fn, *args: fn, hot=2)(lambda n: n)
+fast(1), fast(1), fast(1)
+if os.fork():
+    print(os.wait()[1])
+else:
+    while fast.cache.backend != "c":
+        fast(1)
+    os._exit(0)
+"""
+
+
+def test_the_child_of_a_fork_takes_up_the_build_by_itself(tmp_path):
+    env = os.environ | {"GUARDGEN_CACHE_DIR": str(tmp_path)}
+    command = [sys.executable, "-W", "ignore", "-c", FORK]
+    assert subprocess.check_output(command, env=env, text=True, timeout=300) == "0\n"

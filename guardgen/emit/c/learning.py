@@ -78,7 +78,10 @@ class _Prober:
         own, uses = set(ir.assigned(steps)), Counter(v for s in steps for v in s.reads())
         if any(v.is_slot or uses[v] != self._uses[v] for v in own):
             return False
-        return all(_proves_nothing(term, own) for statement in steps for term in statement.terms())
+        terms = [term for statement in steps for term in statement.terms()]
+        if any(inner.op in (ir.STORE, ir.RECALL) for term in terms for inner in term.walk()):
+            return False
+        return all(_proves_nothing(term, own) for term in terms)
 
     def _tried(self, runs: list[_Run]) -> _Run:
         if not runs:
@@ -130,13 +133,13 @@ def _suspected(statement: ir.Statement, site: str) -> ir.Statement:
 
 
 def _proves_nothing(term: Term, own: set[ir.Variable]) -> bool:
-    """Whether other variables go only to operations that take any object."""
-    if term.op in (ir.STORE, ir.RECALL):
-        return False
-    if term.op is ir.VARIABLE:
-        return term.data in own
-    given = (arg for arg in term.args if not (term.op.runs_python and arg.op is ir.VARIABLE))
-    return all(_proves_nothing(arg, own) for arg in given)
+    """Whether it tests only these variables, or the results of operations that take any object."""
+    if term.op.runs_python:
+        return True
+    if not term.args:
+        return term.op is ir.VARIABLE and term.data in own
+    tested = term.args if term.op in (ops.ALL, ops.ANY) else term.args[:1]
+    return all(_proves_nothing(arg, own) for arg in tested)
 
 
 def _ends_probe(statement: ir.Statement) -> bool:
