@@ -20,6 +20,7 @@ _MODE = black.Mode({TargetVersion.PY310})
 _WORD = re.compile(r"\b([A-Za-z_]\w*|\d+\b)", re.ASCII)
 _FIXED = re.compile(r" *(#.*|else:|try:|except .*|while True:.*)?")
 _GAP = re.compile(r"(?m)^ *pass  # gap$")
+_SKIPPED = re.compile(r"(?m)^( *)(?:return |_\w+ = ).*\{\n(?:\1[ }].*\n)*?\1\}  # fmt: skip$")
 _FUNCTION = re.compile(r"\n\n\n(?=def )")
 _remembered = lru_cache(maxsize=8192)
 
@@ -27,6 +28,12 @@ _remembered = lru_cache(maxsize=8192)
 def laid_out(source: str, *, is_stub: bool) -> str:
     if is_stub:
         return black.format_str(source, mode=replace(_MODE, is_pyi=True))
+    skipped = [match[0] for match in _SKIPPED.finditer(source)][::-1]
+    text = _laid_out(_SKIPPED.sub(r"\1__skipped__ = 0", source))
+    return re.sub(r"(?m)^ *__skipped__ = 0$", lambda _: skipped.pop(), text)
+
+
+def _laid_out(source: str) -> str:
     lines, done = source.split("\n"), 0
     outline: list[str] = []
     fillings: list[str] = []

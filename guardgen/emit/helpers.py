@@ -2,21 +2,27 @@
 
 import ast
 from collections.abc import Iterable
-from functools import cache
+from dataclasses import dataclass
+from functools import cache, cached_property
 from pathlib import Path
-from typing import NamedTuple
 
 from guardgen import runtime
 from guardgen.build.digest import digest
 from guardgen.emit.templates import template
 
 
-class Helper(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Helper:
     name: str
     module: str
     source: str
-    names: frozenset[str]  # every name that it mentions
-    imports: frozenset[str]  # those of them that are standard modules
+    tree: ast.stmt
+    modules: frozenset[str]  # the standard ones that its file imports
+
+    @cached_property
+    def names(self) -> frozenset[str]:
+        """Every name that it mentions."""
+        return frozenset(node.id for node in ast.walk(self.tree) if type(node) is ast.Name)
 
 
 @cache
@@ -30,11 +36,8 @@ def helpers() -> dict[str, Helper]:
             match node:
                 case ast.FunctionDef(name) | ast.ClassDef(name) | ast.AnnAssign(ast.Name(name)):
                     source = "\n".join(lines[node.lineno - 1 : node.end_lineno])
-                    names = frozenset(
-                        {name} | {n.id for n in ast.walk(node) if type(n) is ast.Name}
-                    )
                     module = f"{runtime.__name__}.{path.stem}"
-                    found[name] = Helper(name, module, source, names, names & modules)
+                    found[name] = Helper(name, module, source, node, frozenset(modules))
     return found
 
 
@@ -61,7 +64,7 @@ def version() -> str:
 @cache
 def shared_file(name: str) -> str:
     """Every helper: in a Python module, or in a C header as text to build into an extension."""
-    imports = sorted({module for helper in helpers().values() for module in helper.imports})
+    imports = sorted({module for helper in helpers().values() for module in helper.modules})
     return template(name).render(
-        helpers=helpers().values(), common=common(), imports=imports, version=version()
+        helpers=helpers().values(), common=common, imports=imports, version=version()
     )

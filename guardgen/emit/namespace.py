@@ -105,14 +105,14 @@ class Namespace:
         return f"{self.module('builtins')}.{name}" if name in self.fixed else name
 
     def literal(self, value: Any) -> str:
+        if isinstance(value, str) and '"' not in value:  # as black would have it
+            return f'"{repr(value)[1:-1]}"'
         if isinstance(value, tuple):
             return f"({', '.join(map(self.literal, value))}{',' * (len(value) == 1)})"
         if isinstance(value, frozenset):
             return f"{{{', '.join(map(self.literal, sorted(value)))}}}"
         if isinstance(value, float | complex) and not math.isfinite(abs(value)):
             return to_text(ast.Constant(value))
-        if isinstance(value, str) and '"' not in value:  # as black would have it
-            return f'"{repr(value)[1:-1]}"'
         return "..." if value is ... else repr(value)
 
     def default(self, expression: Expression) -> str:

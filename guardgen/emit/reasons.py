@@ -9,6 +9,7 @@ from __future__ import annotations
 import importlib
 import itertools
 import re
+from functools import cache
 from typing import Any, NamedTuple, cast
 
 from guardgen.emit.namespace import Namespace
@@ -23,6 +24,7 @@ from guardgen.plan.graph import Step
 from guardgen.plan.path import Path
 from guardgen.plan.terms import Kind, Term, interning
 from guardgen.spec import checks
+from guardgen.spec.arrays import ArrayCheck
 from guardgen.spec.expression import NOT_LITERAL, VALUE, Expression
 from guardgen.spec.model import Condition, Frame, Node, Spec
 
@@ -93,6 +95,8 @@ class _Writer:
         self._namespace, self._rewriter = namespace, PythonRewriter()
         self._speller = PythonSpeller(cast(Namespace, _Inline(namespace)))
         self._keys: dict[object, str] = {}
+        # Most steps, and most claims, come again in check after check.
+        self._step, self._actuals = cache(self._spell_step), dict[object, str]()
         self._planned: dict[object, tuple[list[Row], dict[str, Term]]] = {}
 
     def frame(self, frame: Frame) -> Row:
@@ -162,6 +166,8 @@ class _Writer:
                     rows.append(("each", first, *later))
                 case checks.AnyOf(options):
                     rows.append(("any_of", *(self._body(o, known) for o in options)))
+                case checks.Equals() | checks.In() if scalars := _scalars(check):
+                    rows.append(("among", expected_words(check), *scalars))
                 case _:
                     rows += self._tests(value, check, group, known)
         return [("optional", *rows)] if is_optional else rows
@@ -201,7 +207,7 @@ class _Writer:
             parts = []
             for _, step in noted:
                 if isinstance(step, Step):
-                    parts.append(self._step(step))
+                    parts.append(self._step(step.test))
                 else:
                     symbols[step[0]] = ops.PARAMETER(data=step[0], kind=Kind.INT)
                     parts.append(f"[{step[0]} := {self._speller.value(self._python(step[1]))}]")
@@ -210,13 +216,18 @@ class _Writer:
         return rows, symbols
 
     def _actual(self, claim: checks.Check, whole: checks.Check) -> str:
-        found = words_for(whole, claim, ops.PARAMETER(data=VALUE))
-        if found is None or found.op is ops.LITERAL:
-            return repr(found.data) if found else actual_code(claim)
-        return self._mention(self._speller.value(self._python(found)))
+        if not isinstance(whole, ArrayCheck):
+            return actual_code(claim)
+        field = claim.key if claim is whole or isinstance(claim, checks.SizesCheck) else claim
+        key = (whole.key, whole.is_traced, whole.is_distributed, field)
+        if key not in self._actuals:
+            found = words_for(whole, claim, ops.PARAMETER(data=VALUE))
+            code = self._speller.value(self._python(found)) if found else actual_code(claim)
+            self._actuals[key] = self._mention(code)
+        return self._actuals[key]
 
-    def _step(self, step: Step) -> str:
-        test = self._python(step.test)
+    def _spell_step(self, test: Term) -> str:
+        test = self._python(test)
         if test.op is ops.READ:  # a list of one item is true
             return f"[{self._speller.value(test.args[0])}]"
         text = self._speller.test(test)
@@ -227,8 +238,17 @@ class _Writer:
         return term.rewritten(self._rewriter.rule).rewritten(_unspecialised)
 
     def _mention(self, code: str) -> str:
-        self.words.update(re.findall(r"\w+", code))
+        self.words.update(re.findall(r"\b_\w+", code))
         return code
+
+
+def _scalars(check: checks.Check) -> list[Any]:
+    """The check's operands, if all are plain enough to stand in a row as they are.
+
+    A float is not, since rows are told apart by `==`, and nor is a bool.
+    """
+    literals = [operand.expression.literal for operand in check.operands()]
+    return literals if all(type(it) in (int, str, type(None)) for it in literals) else []
 
 
 def _unspecialised(term: Term) -> Term:

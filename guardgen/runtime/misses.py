@@ -10,6 +10,7 @@ import typing
 from typing import Any
 
 from guardgen.runtime.access import item, named_items
+from guardgen.runtime.equality import equal
 from guardgen.runtime.words import filled_in, joined, shown, shown_error, type_name
 
 
@@ -107,6 +108,10 @@ class Search:
                 pass
         given = f" with {joined(inputs.values())}" if inputs else ""
         raise Failed(f"{source}: expected {expected}{given}, got {found}", False)
+
+    def among(self, source: str, value: Any, expected: str, *scalars: Any) -> None:
+        if not any(equal(value, scalar) for scalar in scalars):
+            raise Failed(f"{source}: expected {expected}, got {typed(value)}", False)
 
     def where(self, source: str, value: Any, condition: str) -> None:
         inputs: dict[str, str] = {}
