@@ -81,7 +81,7 @@ class _Table(threading.local):
     """The terms of the module that this thread is generating. A hole means nothing in another."""
 
     def __init__(self) -> None:
-        self.terms = dict(_lasting)
+        self.terms: dict[Any, Term] = dict(_lasting)
         self._depth = 0
 
     @contextmanager

@@ -71,11 +71,11 @@ def test_no_text_reaches_the_generated_code():
 
 def test_holes_that_happen_to_agree_or_to_clash():
     """The planner must not take two holes for different values, nor a hole and a constant."""
+    lengths = ", ".join(f"{{guards: {{x: {{len: {n}}}}}}}" for n in (5, 2, 7, 1, 0))
     frames = {
         "agree": "{guards: {x: {len: 2, equals: [1, 1]}}, where: len(x) == 2}",
         "clash": "{guards: {x: {len: 3, in: [[1, 1], a]}}}",
-        "table": "{entries: [%s]}"
-        % ", ".join(f"{{guards: {{x: {{len: {n}}}}}}}" for n in (5, 2, 7, 1, 0)),
+        "table": f"{{entries: [{lengths}]}}",
     }
     text = ", ".join(f"{name}: {{signature: (x), {tree[1:]}" for name, tree in frames.items())
     guards = guardgen.compile(guardgen.loads(f"frames: {{{text}}}"), "c")

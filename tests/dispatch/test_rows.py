@@ -84,7 +84,11 @@ def test_random_entries_and_calls(seed, backend):
 
 
 def specialised(fn, **settings):
-    return guardgen.specialize(lambda fn, *args: lambda *_, v=fn(*args): v, **settings)(fn)
+    def compiler(fn, *args):
+        result = fn(*args)
+        return lambda *_: result
+
+    return guardgen.specialize(compiler, **settings)(fn)
 
 
 def test_a_like_entry_is_native_at_once_and_needs_no_compiler(monkeypatch):
