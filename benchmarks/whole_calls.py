@@ -20,6 +20,7 @@ _WIDTH = 32
 _NARROW = {"hidden_size": _WIDTH, "num_attention_heads": 2, "vocab_size": 64}
 
 Call = Callable[[], Any]
+Loop = Callable[[range], None]
 
 
 def rms_norm(x: torch.Tensor, weight: torch.Tensor) -> torch.Tensor:
@@ -111,13 +112,13 @@ CASES = (
 )
 
 
-def _inductor_alone(call: Call) -> Call:
+def _inductor_alone(call: Call) -> Loop:
     """What the call runs of Inductor's generated code, with the same inputs."""
     parts = []
 
     def watch(frame: FrameType, event: str, _: object) -> None:
         code = frame.f_code
-        if event == "call" and code.co_name == "call" and "async_compile" in frame.f_globals:
+        if event == "call" and code.co_name == "call" and "AsyncCompile" in frame.f_globals:
             *runner, inputs = (
                 frame.f_locals[name] for name in code.co_varnames[: code.co_argcount]
             )
@@ -128,6 +129,7 @@ def _inductor_alone(call: Call) -> Call:
     sys.setprofile(watch)
     call()
     sys.setprofile(None)
+    assert parts, "the call ran no code of Inductor's"
     if len(parts) == 1:
         function, inputs = parts[0]
         return partial(_run_one, function, inputs)
@@ -150,11 +152,14 @@ def _repeat(call: Call, repeats: range) -> None:
         call()
 
 
-def _measure(call: Call) -> tuple[float, float]:
-    """Inductor's code alone, and the overhead. They take short turns, since it is a difference."""
+def _measure(call: Call, stock_code: Loop) -> tuple[float, float, float]:
+    """Seconds for `stock_code`, and how much longer the call takes than that and its own code.
+
+    They take short turns, since the differences are small.
+    """
     for _ in range(20):
         call()
-    loops = (partial(_repeat, call), _inductor_alone(call))
+    loops = (partial(_repeat, call), stock_code, _inductor_alone(call))
 
     def turn(repeats: range) -> list[float]:
         times = []
@@ -168,22 +173,28 @@ def _measure(call: Call) -> tuple[float, float]:
     turns, end = [], time.perf_counter() + _SECONDS
     while time.perf_counter() < end:
         turns.append(turn(repeats))
-    return statistics.median(a for _, a in turns), statistics.median(w - a for w, a in turns)
+    rows = ((stock, whole - stock, whole - own) for whole, stock, own in turns)
+    yardstick, beyond_stock, beyond_own = map(statistics.median, zip(*rows, strict=True))
+    return yardstick, beyond_stock, beyond_own
 
 
 def compare(case: Case) -> Iterator[Result]:
-    """Each side is timed against Inductor's code, since an open host changes torch's classes."""
+    """Each side takes turns with Inductor's code, since an open host changes torch's classes."""
     with torch.set_grad_enabled(case.trains):
         torch._dynamo.reset()
-        stock_code, stock_overhead = _measure(case.make())
+        call = case.make()
+        call()
+        stock_code = _inductor_alone(call)
+        code, stock_overhead, _ = _measure(call, stock_code)
         torch._dynamo.reset()
         with guardgen.accelerate("torch") as host:
             call = case.make()
             call()
             host.wait()
-            code, overhead = _measure(call)
-    yield Result(f"{case.name}: the whole call", code + overhead, stock_code + stock_overhead)
-    yield Result(f"{case.name}: all but Inductor's code", overhead, stock_overhead)
+            code_now, extra, overhead = _measure(call, stock_code)
+    pace = code / code_now  # the machine's, which may have changed
+    yield Result(f"{case.name}: the whole call", code + extra * pace, code + stock_overhead)
+    yield Result(f"{case.name}: all but Inductor's code", overhead * pace, stock_overhead)
 
 
 def run() -> Iterator[Result]:

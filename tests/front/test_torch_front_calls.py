@@ -132,6 +132,14 @@ def test_hooks_added_later_run(host):
     assert seen
 
 
+def test_a_decorator_that_copies_the_defaults_of_forward_still_runs(host):
+    compiled = warmed(host, compile(Scale()), X)
+    inner = compiled.forward
+    compiled.forward = functools.wraps(inner)(lambda x: inner(x) + 1)
+    compiled.forward.__kwdefaults__ = inner.__kwdefaults__
+    assert_close(by_front(compiled, X), X * 2 + 1)
+
+
 def test_a_compiled_module_is_saved_and_copied_as_before(host):
     compiled = warmed(host, compile(Scale()), X)
     assert type(compiled) is torch._dynamo.OptimizedModule

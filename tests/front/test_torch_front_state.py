@@ -77,6 +77,30 @@ def test_an_outer_compile_inlines_the_function_and_does_not_recompile(host):
     assert_close(compile(lambda x: inner(x) - model(x), fullgraph=True)(X), X * 0)
 
 
+def test_a_compiled_method_that_was_inlined_causes_no_recompile(host):
+    class Inner(torch.nn.Module):
+        @compile
+        def forward(self, x):
+            return self.twice(x) + self.thrice(x)
+
+        @compile
+        def twice(self, x):
+            return x * 2
+
+        @staticmethod
+        @compile
+        def thrice(x):
+            return x * 3
+
+    model, in_place = Inner(), Scale()
+    in_place.compile(backend="eager")
+    for outer in (compile(lambda x: model(x) + in_place(x) - x * 2), compile(model)):
+        assert_close(outer(X), X * 5)
+        host.wait()
+        with torch.compiler.set_stance("fail_on_recompile"):
+            assert_close(outer(X), X * 5)
+
+
 def test_the_profiler_sees_the_same_events(host):
     def events():
         with torch.profiler.profile() as profile:

@@ -120,7 +120,8 @@ def _why_not(context: Any) -> str | None:
 def _stub_for(stock: CodeType) -> CodeType:
     """Code for the same cells. It has the old code's file, by which Dynamo knows to skip it."""
     cells = ", ".join(stock.co_freevars)
-    stub = f"def stub(*args, {FRONT}, **kwargs): nonlocal {cells}; return {FRONT}(*args, **kwargs)"
+    call = f"{FRONT}(*args, **kwargs) if kwargs else {FRONT}(*args)"
+    stub = f"def stub(*args, {FRONT}, **kwargs): nonlocal {cells}; return {call}"
     text = "\n" * (stock.co_firstlineno - 1) + f"def outer({cells}):\n {stub}"
     (code,) = nested_in(compile(text, stock.co_filename, "exec"), "outer", "stub")
     return code.replace(co_name=stock.co_name)

@@ -12,9 +12,9 @@ from torch._dynamo import eval_frame
 from torch._dynamo.mutation_guard import GenerationTracker
 
 from guardgen import live
-from guardgen.build.cache import load_built
-from guardgen.build.toolchain import torch_recipe
+from guardgen.build.order import Order
 from guardgen.evaluate.operands import Operands
+from guardgen.hosts.dynamo.extensions import TorchExtension
 from guardgen.spec.load import loads
 
 FRONT = "_guardgen_front"
@@ -23,6 +23,16 @@ FRONT = "_guardgen_front"
 _FILES = resources.files(__package__)
 _SOURCES = ("shortcut", "graph", "frame", "cache", "call")
 _NAMES = ("forward", FRONT, "generation", "_in_optimized_module")
+
+
+class _Native(TorchExtension):
+    @functools.cached_property
+    def _order(self) -> Order:
+        sources = ((_FILES / "native" / f"{name}.cpp").read_text("utf-8") for name in _SOURCES)
+        return Order.of_torch_cpp("guardgen_front", "front.cpp", "\n".join(sources))
+
+
+_NATIVE = _Native("front")
 
 
 class Extension:
@@ -39,12 +49,12 @@ class Extension:
         self._operands = Operands(self._spec, externs)
         self._guards = live.Extension(self._spec)
         self._is_loaded = False
+        _NATIVE.announce()
 
     def load(self) -> None:
         if self._is_loaded:
             return
-        sources = ((_FILES / "native" / f"{name}.cpp").read_text("utf-8") for name in _SOURCES)
-        self.native = load_built("guardgen_front", torch_recipe("front.cpp", "\n".join(sources)))
+        self.native = _NATIVE.load()
         self._guards.load()
         self.conditions = self._guards.bind(self._operands)
         sample = compile("", "", "exec")

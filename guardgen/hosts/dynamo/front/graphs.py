@@ -3,7 +3,6 @@
 The first wrapper that is not known ends the way: it is called, with all that is inside it.
 """
 
-import contextlib
 import functools
 import inspect
 import itertools
@@ -86,7 +85,11 @@ class Graphs:
         return Way(Path(lean, layouts=layouts), end)
 
 
-_no_context = itertools.repeat(contextlib.nullcontext()).__next__
+class _NoContext:
+    __enter__ = __exit__ = "".format  # which takes anything, gives a false value, and has no frame
+
+
+_no_context = itertools.repeat(_NoContext()).__next__
 
 
 def _duty(

@@ -13,6 +13,11 @@ from typing import Any, NamedTuple
 from torch._dynamo import bytecode_transformation as bytecode
 
 _GRAPH, _INPUTS = ".graph", ".inputs"
+_IDLE_ENDING = [
+    *[("BUILD_LIST", 0), ("BUILD_LIST", 0), ("SWAP", 2), ("BUILD_LIST", 0), ("LIST_EXTEND", 2)],
+    *[("POP_TOP", None), ("BUILD_LIST", 1), ("SWAP", 2), ("DELETE_FAST", None), ("SWAP", 3)],
+    *[("POP_TOP", None), ("POP_TOP", None), ("RETURN_VALUE", None)],
+]
 _STARS = (inspect.CO_VARARGS, inspect.CO_VARKEYWORDS)
 
 
@@ -37,6 +42,7 @@ def rewrite(code: CodeType, graph: str | None) -> tuple[CodeType, bool]:
     def change(instructions: list[Any], options: dict[str, Any]) -> None:
         nonlocal is_replaced
         is_replaced = graph is not None and _replace_call(instructions, graph)
+        _drop_idle_ending(instructions)
         options.update(
             co_varnames=(_GRAPH, _INPUTS, *code.co_varnames),
             co_argcount=2 + len(parameters_of(code)),
@@ -59,18 +65,33 @@ def _replace_call(instructions: list[Any], graph: str) -> bool:
     call, rest = instructions[span], instructions[: span.start] + instructions[span.stop :]
     temporaries = {step.argval for step in call if step.opname == "STORE_FAST"}
     uses = [step for step in rest if step.opcode in dis.haslocal and step.argval in temporaries]
-    inside = set(map(id, call))
-    if any(step.opname != "DELETE_FAST" for step in uses) or any(s.exn_tab_entry for s in call):
+    gone = set(map(id, call + uses))
+    if any(step.opname != "DELETE_FAST" for step in uses) or _is_in_try(call + uses):
         return False
-    if any(id(step.target) in inside for step in rest):
+    if any(id(step.target) in gone for step in rest):
         return False
-    for step in uses:
-        bytecode.overwrite_instruction(step, [bytecode.create_instruction("NOP")])
     loads = (bytecode.create_instruction("LOAD_FAST", argval=name) for name in (_GRAPH, _INPUTS))
     instructions[span] = new = [*loads, *bytecode.create_call_function(1, push_null=True)]
+    instructions[:] = [step for step in instructions if id(step) not in gone]
     for step in new:
         step.positions, step.starts_line = call[-1].positions, call[-1].starts_line
     return True
+
+
+def _drop_idle_ending(instructions: list[Any]) -> None:
+    """Dynamo ends by listing the locals of frames that are not there, and dropping the lists."""
+    ending = instructions[-len(_IDLE_ENDING) :]
+    shape = [
+        (s.opname, s.arg if s.opname.startswith(("BUILD", "SWAP", "LIST")) else None)
+        for s in ending
+    ]
+    targets = {id(step.target) for step in instructions}
+    if shape == _IDLE_ENDING and targets.isdisjoint(map(id, ending)) and not _is_in_try(ending):
+        instructions[-len(ending) :] = [ending[2], *ending[-2:]]  # swap, pop, return
+
+
+def _is_in_try(steps: list[Any]) -> bool:
+    return any(step.exn_tab_entry for step in steps)
 
 
 def _span_of_call(instructions: list[Any], graph: str) -> slice | None:

@@ -3,6 +3,7 @@
 namespace {
 
 enum { TARGET = STOCK + 1, MAY_SKIP_MODULE, BACKEND, REGION, AUDIT, FRONT_PARTS };
+enum { EQUAL_BACKEND, LAST_FUNCTION };
 enum { HOLDS, READ_INPUTS, ENTER_GRAPH, CODE }; /* the fields of routes.Route */
 
 /* With this hook the ranks vote on each lookup. It can be read only by replacing it. */
@@ -15,15 +16,15 @@ has_guard_collectives()
     return !hook.is_none();
 }
 
-/* Layers that are compiled one by one have equal back ends. The memo is the last such. */
+/* Layers that are compiled one by one have equal back ends. */
 bool
 shares_backend(Shortcut &front, py::object backend)
 {
-    if (backend.ptr() == front[BACKEND] || backend.ptr() == front.memo)
+    if (backend.ptr() == front[BACKEND] || backend.ptr() == front.memos[EQUAL_BACKEND])
         return true;
     if (PyObject_RichCompareBool(backend.ptr(), front[BACKEND], Py_EQ) != 1)
         return false;
-    Py_XSETREF(front.memo, backend.release().ptr());
+    Py_XSETREF(front.memos[EQUAL_BACKEND], backend.release().ptr());
     return true;
 }
 
@@ -145,7 +146,7 @@ call_front(Shortcut &front, Call call)
         return nullptr;
     frame.slots[0] = hit[ENTER_GRAPH];
     frame.slots[1] = inputs.ptr();
-    PyObject *result = frame.run(hit[CODE]);
+    PyObject *result = frame.run(hit[CODE], front.memos[LAST_FUNCTION]);
     restore_thread(keys, result);
     return result;
 }
@@ -154,8 +155,10 @@ call_front(Shortcut &front, Call call)
 py::object
 without_stub(py::object forward)
 {
-    PyObject *defaults =
-        PyFunction_Check(forward.ptr()) ? PyFunction_GET_KW_DEFAULTS(forward.ptr()) : nullptr;
+    PyObject *function = forward.ptr(); /* or a decorator's, which may have copied the defaults */
+    bool is_torchs =
+        PyFunction_Check(function) && PyFunction_GET_GLOBALS(function) == shared[EVAL_FRAME_GLOBALS];
+    PyObject *defaults = is_torchs ? PyFunction_GET_KW_DEFAULTS(function) : nullptr;
     PyObject *front = defaults ? PyDict_GetItem(defaults, shared[FRONT_NAME]) : nullptr;
     return front ? keep(front) : forward;
 }

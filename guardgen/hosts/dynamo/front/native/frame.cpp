@@ -112,14 +112,19 @@ struct Frame {
         return is_whole ? locals : py::object();
     }
 
-    /* Run other code in its place, which takes every slot by position. */
-    PyObject *run(PyObject *other)
+    /* Run other code in its place, which takes every slot by position. `last` is the function that
+       was made for this before, which is likely to do again. */
+    PyObject *run(PyObject *other, PyObject *&last)
     {
-        py::object like = own(PyFunction_New(other, PyFunction_GET_GLOBALS(function)));
-        if (!like)
-            return nullptr;
-        reinterpret_cast<PyFunctionObject *>(like.ptr())->func_closure =
-            Py_XNewRef(PyFunction_GET_CLOSURE(function));
+        PyObject *globals = PyFunction_GET_GLOBALS(function), *cells = PyFunction_GET_CLOSURE(function);
+        py::object like = keep(last);
+        if (!last || PyFunction_GET_CODE(last) != other || PyFunction_GET_GLOBALS(last) != globals
+            || PyFunction_GET_CLOSURE(last) != cells) {
+            like = own(PyFunction_New(other, globals));
+            if (!like || (cells && PyFunction_SetClosure(like.ptr(), cells)))
+                return nullptr;
+            Py_XSETREF(last, Py_NewRef(like.ptr()));
+        }
         return PyObject_Vectorcall(like.ptr(), slots.data(), slots.size(), nullptr);
     }
 };

@@ -1,10 +1,11 @@
-/* The shortcut for a compiled graph. Its memo is set once torch's wrappers have made their first
-   call, in which they check custom operators and save what autotuning found. */
+/* The shortcut for a compiled graph. The first call is left to torch's wrappers, which then check
+   custom operators and save what autotuning found. */
 
 namespace {
 
 /* The parts are the fields of graphs.Path. */
 enum { INNERMOST = STOCK + 1, TAKES_LIST, NEEDS_NO_GRAD, IS_RECORDED, LAYOUTS, GRAPH_PARTS };
+enum { HAS_RUN };
 
 /* Null for anything but a tensor. */
 const c10::TensorImpl *
@@ -55,7 +56,7 @@ is_fit(Shortcut &graph, PyObject *inputs)
     PyObject **first = PySequence_Fast_ITEMS(inputs), **last = first + PyList_GET_SIZE(inputs);
     bool would_hide_switch = graph[NEEDS_NO_GRAD] == Py_True && c10::GradMode::is_enabled()
                              && at::impl::torch_function_mode_enabled();
-    return graph.memo && !would_hide_switch && have_layouts(inputs, graph[LAYOUTS])
+    return graph.memos[HAS_RUN] && !would_hide_switch && have_layouts(inputs, graph[LAYOUTS])
            && (graph[IS_RECORDED] != Py_True || std::none_of(first, last, has_escaped));
 }
 
@@ -69,8 +70,8 @@ PyObject *
 run_wrappers(Shortcut &graph, Call call)
 {
     PyObject *outputs = call.to(graph[STOCK]);
-    if (outputs && !graph.memo)
-        graph.memo = Py_NewRef(Py_True);
+    if (outputs && !graph.memos[HAS_RUN])
+        graph.memos[HAS_RUN] = Py_NewRef(Py_True);
     return outputs;
 }
 

@@ -84,8 +84,8 @@ is_thread_plain(const Keys &keys)
 struct Shortcut {
     PyObject_HEAD
     vectorcallfunc vectorcall;
-    PyObject *parts; /* a tuple, with torch's function first */
-    PyObject *memo;  /* what it has learnt from calls, or null */
+    PyObject *parts;    /* a tuple, with torch's function first */
+    PyObject *memos[2]; /* what it has kept from earlier calls, or null */
 
     PyObject *operator[](int part) const { return PyTuple_GET_ITEM(parts, part); }
 };
@@ -111,7 +111,8 @@ PyTypeObject shortcut_type = {
         [](PyObject *self) {
             PyObject_GC_UnTrack(self);
             Py_DECREF(as_shortcut(self).parts);
-            Py_XDECREF(as_shortcut(self).memo);
+            for (PyObject *memo : as_shortcut(self).memos)
+                Py_XDECREF(memo);
             PyObject_GC_Del(self);
         },
     .tp_vectorcall_offset = offsetof(Shortcut, vectorcall),
@@ -129,7 +130,8 @@ PyTypeObject shortcut_type = {
     .tp_traverse =
         [](PyObject *self, visitproc visit, void *arg) {
             Py_VISIT(as_shortcut(self).parts);
-            Py_VISIT(as_shortcut(self).memo);
+            for (PyObject *memo : as_shortcut(self).memos)
+                Py_VISIT(memo);
             return 0;
         },
     .tp_methods = shortcut_methods,
@@ -152,7 +154,7 @@ new_shortcut(PyObject *, PyObject *parts)
         return run(as_shortcut(callable), {args, count, names});
     };
     self->parts = Py_NewRef(parts);
-    self->memo = nullptr;
+    self->memos[0] = self->memos[1] = nullptr;
     PyObject_GC_Track(self);
     return reinterpret_cast<PyObject *>(self);
 }
