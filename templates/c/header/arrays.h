@@ -56,14 +56,24 @@ gg_ask_method(PyObject *array, PyObject *name, bool has_axis, int64_t axis)
     return answer;
 }
 
-/* `answer`, unless it is negative or the method is no longer the library's own. */
+/* Whether nothing hides or has replaced the library's own method. */
+GG_INLINE bool
+gg_has_own_method(PyObject *array GG_UNUSED, PyObject *name GG_UNUSED)
+{
+#ifdef Py_GIL_DISABLED
+    return false; /* another thread could free what this would borrow */
+#else
+    PyObject *method = _PyType_Lookup(Py_TYPE(array), name), **own = _PyObject_GetDictPtr(array);
+    return method && Py_IS_TYPE(method, &PyMethodDescr_Type)
+           && (!own || !*own || !PyDict_GET_SIZE(*own) || PyDict_Contains(*own, name) == 0);
+#endif
+}
+
+/* `answer` is what the library's own method gives, or negative if only a call can tell. */
 GG_INLINE int64_t
 gg_method_gives(PyObject *array, PyObject *name, int64_t answer, const int64_t *axis)
 {
-    PyObject *method = _PyType_Lookup(Py_TYPE(array), name), **own = _PyObject_GetDictPtr(array);
-    bool is_own = method && Py_IS_TYPE(method, &PyMethodDescr_Type)
-                  && (!own || !*own || !PyDict_GET_SIZE(*own) || PyDict_Contains(*own, name) == 0);
-    if (GG_LIKELY(is_own && answer >= 0))
+    if (GG_LIKELY(answer >= 0 && gg_has_own_method(array, name)))
         return answer;
     return PyErr_Occurred() ? -1 : gg_ask_method(array, name, axis != NULL, axis ? *axis : 0);
 }
