@@ -52,19 +52,23 @@ def behind(plain: Any) -> Any:
 
 def is_stand_in(tensor: Any) -> bool:
     """Whether a tracer or a transform has put this tensor in the place of a real one."""
-    torch = sys.modules["torch"]
-    if torch.compiler.is_dynamo_compiling():
-        return bool(torch.compiler.disable(is_stand_in)(tensor))
     if StoredTensor(tensor)._python_dispatch:
         wrappers = ("fake_tensor.FakeTensor", "functional_tensor.FunctionalTensor")
         names = (f"{kind.__module__}.{kind.__name__}" for kind in type(tensor).__mro__)
         return any(name.removeprefix("torch._subclasses.") in wrappers for name in names)
+    return is_native_stand_in(tensor) or bool(StoredTensor(tensor)._has_symbolic_sizes_strides)
+
+
+def is_native_stand_in(tensor: Any) -> bool:
+    """One of those that have the class of a real tensor."""
+    torch = sys.modules["torch"]
+    if torch.compiler.is_dynamo_compiling():
+        return bool(torch.compiler.disable(is_native_stand_in)(tensor))
     return bool(
         torch._C._functorch.is_functorch_wrapped_tensor(tensor)
         or torch._C._functorch.is_legacy_batchedtensor(tensor)
         or torch._is_functional_tensor(tensor)
         or (hasattr(torch._C, "_is_fake_tensor") and torch._C._is_fake_tensor(tensor))
-        or StoredTensor(tensor)._has_symbolic_sizes_strides
     )
 
 
@@ -107,10 +111,16 @@ def dense_test(torch: Any) -> Any:
     """Makes the test that a tensor of a plain type has no flaw."""
     address, is_neg = torch._C._data_address, torch.Tensor.is_neg
 
+    def needs_no_memory(tensor: Any, needs_data: bool) -> bool:
+        """The usual cases, which `tensor_flaw` would take microseconds over."""
+        if tensor._has_symbolic_sizes_strides or is_native_stand_in(tensor):
+            return False
+        return not needs_data or (0 in tensor.shape and not tensor.is_meta)
+
     def is_dense(tensor: Any, needs_data: bool = True) -> bool:
         try:
             is_odd = tensor.is_nested or tensor._python_dispatch or is_neg(tensor)
-            if not is_odd and address(tensor):
+            if not is_odd and (address(tensor) or needs_no_memory(tensor, needs_data)):
                 return True
         except RuntimeError:  # it has no storage
             return False

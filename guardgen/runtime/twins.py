@@ -5,6 +5,7 @@ function, and turns to the twin for a stand-in. Dynamo finds only the twin in it
 """
 
 import functools
+import operator
 import sys
 import types
 from typing import Any
@@ -52,7 +53,7 @@ def made_once(make: Any) -> Any:
 
 def traceable(target_of: Any) -> Any:
     """Let Dynamo find a key's target, or have it made, by a call that it does not trace."""
-    is_compiling = sys.modules["torch"].compiler.is_dynamo_compiling
+    is_compiling = sys.modules["torch"].compiler.is_compiling
     known = types.SimpleNamespace()  # since such a call can only give it a constant
 
     def name_of(key: Any) -> str:
@@ -61,4 +62,14 @@ def traceable(target_of: Any) -> Any:
         return name
 
     vars(name_of)["_dynamo_marked_constant"] = True  # as torch.compiler.assume_constant_result does
-    return lambda key: getattr(known, name_of(key)) if is_compiling() else target_of(key)
+    return lambda key: getattr(known, name_of(settled(key))) if is_compiling() else target_of(key)
+
+
+def settled(key: Any) -> Any:
+    """A target is made for one key, so the trace has to be for that key's sizes alone."""
+    torch = sys.modules["torch"]
+    if type(key) is tuple:
+        return tuple([settled(part) for part in key])
+    if type(key) is bool or isinstance(key, torch.SymBool):
+        return True if key else False  # noqa: SIM210 (Dynamo keeps `bool(key)` symbolic)
+    return operator.index(key) if type(key) is int or isinstance(key, torch.SymInt) else key

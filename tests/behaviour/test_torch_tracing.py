@@ -36,7 +36,7 @@ frames:
     raises: ValueError
     guards:
       q: {isinstance: torch.Tensor, torch: {traced: true, channels_last: false, device: cpu}}
-    returns: (q.dtype, q.ndim)
+    returns: (q.dtype, q.shape[-1] // 2, q.shape[-1] > 8)
   eager:
     signature: (q)
     entries:
@@ -112,10 +112,12 @@ def test_dispatchers(generated):
         return by_key(by_name(q, q))
 
     expected = torch.full((3, 16), 5.0).exp()
-    assert torch.equal(torch.compile(both, fullgraph=True, backend="eager")(z(3, 16)), expected)
+    compiled = torch.compile(both, fullgraph=True, backend="eager", dynamic=True)
+    assert torch.equal(compiled(z(3, 16)), expected)
     assert torch.equal(both(z(3, 16)), expected)
     assert torch.equal(torch.vmap(both)(z(1, 3, 16))[0], expected)
-    assert made == [(torch.float32, 2)]
+    assert torch.equal(compiled(z(3, 6)), expected[:, :6])
+    assert made == [(torch.float32, 8, True), (torch.float32, 3, False)]
 
 
 class Subclass(torch.Tensor):
