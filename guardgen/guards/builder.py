@@ -7,7 +7,7 @@ import builtins
 import inspect
 import keyword
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from types import FunctionType
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
@@ -48,15 +48,15 @@ class BaseBuilder(Generic[T]):
         bound = signature.bind(*args, **kwargs or {})
         bound.apply_defaults()
         self.fn = fn
-        self._name = _frame_name(fn)
+        self.name = _frame_name(fn)
         self._pool = pool or Externs()
-        self._pool.reserve([self._name, *signature.parameters])
+        self._pool.reserve([self.name, *signature.parameters])
         self._objects: dict[str, Extern] = {}
         self._alive: list[Any] = []  # so that no id is reused while guards are being recorded
         self._clauses: dict[Clause, None] = {}
         self._checkpoints: list[int] = []
-        self._parameters = tuple(map(self._parameter, signature.parameters.values()))
-        collectors = (p.name for p in self._parameters if p.kind is ParameterKind.VAR_KEYWORD)
+        self.parameters = tuple(map(self._parameter, signature.parameters.values()))
+        collectors = (p.name for p in self.parameters if p.kind is ParameterKind.VAR_KEYWORD)
         self.keywords = next(collectors, None)  # the name of `**kwargs`
         self.arguments = {
             name: self._trace(_name(name), value) for name, value in bound.arguments.items()
@@ -84,7 +84,7 @@ class BaseBuilder(Generic[T]):
         """
         function = function or self.function()
         for attribute in ("__globals__", "__builtins__"):
-            namespace = self._namespace(function, attribute)
+            namespace = self.namespace(function, attribute)
             if name in namespace.value:
                 return namespace.item(name).at(name)
             namespace.check(Lacks((Expression.constant(name),)))
@@ -160,7 +160,7 @@ class BaseBuilder(Generic[T]):
     def finish(self) -> GuardSet:
         """The guards so far, without the constant and the redundant ones."""
         clauses = grouped(simplified(self._recorded()))
-        return GuardSet(self._name, self._parameters, (), self._objects).with_clauses(clauses)
+        return GuardSet(self.name, self.parameters, (), self._objects).with_clauses(clauses)
 
     def __enter__(self) -> Self:
         return self
@@ -172,15 +172,21 @@ class BaseBuilder(Generic[T]):
     def add(self, clause: Clause) -> None:
         self._clauses[clause] = None
 
+    @property
+    def clauses(self) -> Collection[Clause]:
+        """As they were recorded, before `finish` simplifies them."""
+        return self._clauses.keys()
+
     def speculated(self) -> list[Clause]:
         """The clauses since the latest checkpoint."""
         count = len(self._clauses) - self._checkpoints[-1]
         latest = reversed(self._clauses)
         return [next(latest) for _ in range(count)][::-1]
 
-    def extern(self, value: Any, use: Use, hint: str) -> Expression:
+    def extern(self, value: Any, use: Use, hint: str, is_local: bool = False) -> Expression:
+        """`is_local` is for a value that another process need not agree on."""
         self._alive.append(value)
-        return self._mention(self._pool.named(value, use, hint))
+        return self._mention(self._pool.named(value, use, hint, is_local))
 
     def is_constant(self, trace: Trace) -> bool:
         return trace.source.text in self._objects
@@ -214,7 +220,7 @@ class BaseBuilder(Generic[T]):
         default = self.constant(parameter.default, f"default_{parameter.name}")
         return Parameter(parameter.name, parameter.kind, default.source)
 
-    def _namespace(self, function: T, attribute: str) -> T:
+    def namespace(self, function: T, attribute: str) -> T:
         """Named directly where it cannot be another, and where holding it keeps nothing alive."""
         if not isinstance(function.value, FunctionType):
             raise TypeError(f"{show(function.value)} is no Python function, so it has no globals")

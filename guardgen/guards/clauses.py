@@ -2,7 +2,8 @@
 
 import ast
 import dataclasses
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import functools
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 from guardgen.spec.checks import Check, walk
@@ -22,12 +23,19 @@ def sources_of(clause: Clause) -> tuple[Expression, ...]:
     return clause if isinstance(clause, tuple) else (clause,)
 
 
-def names_in(clause: Clause) -> Iterator[str]:
-    for source in sources_of(clause):
-        yield from source.names
-    for check in walk(clause.checks if isinstance(clause, Guard) else ()):
-        for expression in (*check.expressions(), *(o.expression for o in check.operands())):
-            yield from expression.names
+def names_in(clause: Clause) -> frozenset[str]:
+    if not isinstance(clause, Guard):
+        return frozenset().union(*(source.names for source in sources_of(clause)))
+    return clause.source.names.union(*map(_names_in_check, clause.checks))
+
+
+@functools.lru_cache(maxsize=4096)
+def _names_in_check(outer: Check) -> frozenset[str]:
+    """A model has the same few checks again and again."""
+    checks = list(walk((outer,)))
+    parts = [part for check in checks for part in check.expressions()]
+    parts += [operand.expression for check in checks for operand in check.operands()]
+    return frozenset().union(*(part.names for part in parts))
 
 
 def node_of(clauses: Iterable[Clause], name: str | None = None) -> Node:
@@ -54,16 +62,21 @@ def grouped(clauses: Sequence[Clause]) -> tuple[Clause, ...]:
     Objects stay in the order of their first guards, so each is still guarded before it is read.
     """
     firsts: dict[tuple[int, object], int] = {}
+    places: dict[int, tuple[int, ...]] = {}  # by the id of a tree, which longer ones share
 
     def place(tree: ast.expr) -> tuple[int, ...]:
+        if found := places.get(id(tree)):
+            return found
         above: tuple[int, ...] = ()
         step: object
-        match tree:
-            case ast.Attribute(owner, step) | ast.Subscript(owner, ast.Constant(step)):
-                above = place(owner)
-            case _:
-                step = to_text(tree)
-        return (*above, firsts.setdefault((above[-1] if above else -1, step), len(firsts)))
+        if type(tree) is ast.Attribute:
+            above, step = place(tree.value), tree.attr
+        elif type(tree) is ast.Subscript and type(tree.slice) is ast.Constant:
+            above, step = place(tree.value), (tree.slice.value,)
+        else:
+            step = to_text(tree)
+        first = firsts.setdefault((above[-1] if above else -1, step), len(firsts))
+        return places.setdefault(id(tree), (*above, first))
 
     guards = [clause for clause in clauses if isinstance(clause, Guard)]
     others = [clause for clause in clauses if not isinstance(clause, Guard)]

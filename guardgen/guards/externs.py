@@ -6,13 +6,13 @@ import keyword
 import sys
 import weakref
 from collections.abc import Callable, Hashable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial, reduce
 from typing import Any
 
-from guardgen.environment import Unchanged
 from guardgen.evaluate.display import type_name
 from guardgen.evaluate.operands import Prepared
+from guardgen.guards.environment import Unchanged
 from guardgen.names import identifier
 from guardgen.runtime.equality import equal
 from guardgen.runtime.identity import hold, is_dead
@@ -30,6 +30,7 @@ class Extern:
     use: Use
     get: Callable[[], Any]
     frozen: Any = None
+    is_local: bool = False  # to this process, as the order of a set is
 
     @property
     def is_dead(self) -> bool:
@@ -48,6 +49,8 @@ class Extern:
 
     def signature(self) -> str:
         """Text that tells the object from others, and in another process too where it can."""
+        if self.is_local:
+            return "<local>"
         return _frozen_signature(self.frozen) if self.use is Use.FROZEN else _signature(self.get())
 
 
@@ -62,14 +65,14 @@ class Externs:
     def reserve(self, names: Iterable[str]) -> None:
         self._reserved.update(names)
 
-    def named(self, value: Any, use: Use, hint: str) -> Extern:
+    def named(self, value: Any, use: Use, hint: str, is_local: bool = False) -> Extern:
         key = (use, hint if use is Use.FROZEN else id(value))
         known = self._by_key.get(key)
         if known and known.stands_for(value):
             return known
         name = self._fresh(hint)
         if use is Use.FROZEN:
-            extern = Extern(name, use, partial(_same, copy_of(value)), freeze(value))
+            extern = Extern(name, use, partial(_same, copy_of(value)), freeze(value), is_local)
         else:
             extern = Extern(name, use, hold(value) if use is Use.HELD else partial(_same, value))
         self._by_key[key] = self._by_name[name] = extern
@@ -80,7 +83,7 @@ class Externs:
         if extern.use is not Use.FROZEN and not extern.is_dead:
             return self.named(extern.get(), extern.use, extern.name)
         name = self._fresh(extern.name)
-        adopted = self._by_name[name] = Extern(name, extern.use, extern.get, extern.frozen)
+        adopted = self._by_name[name] = replace(extern, name=name)
         return adopted
 
     def _fresh(self, hint: str) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -23,6 +23,7 @@ class GuardSet:
     parameters: tuple[Parameter, ...]
     clauses: tuple[Clause, ...]
     objects: Mapping[str, Extern]
+    origin: Any = field(default=None, repr=False)  # for whoever made them
 
     @cached_property
     def node(self) -> Node:

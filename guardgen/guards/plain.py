@@ -1,9 +1,10 @@
 """Values that have no identity worth guarding, and how a spec writes them."""
 
+import functools
 import math
 from typing import Any
 
-from guardgen.environment import reveals
+from guardgen.guards.environment import reveals
 from guardgen.spec.expression import Expression
 
 SCALARS = (type(None), bool, int, float, complex, str, bytes, type(...))
@@ -28,6 +29,12 @@ def literal_for(value: Any) -> Expression | None:
         return None
     if isinstance(value, tuple | list):
         return Expression.parse(repr(value))
+    return _scalar(value) if type(value) is not float else Expression.constant(value)
+
+
+@functools.lru_cache(maxsize=4096, typed=True)
+def _scalar(value: bool | int | str | bytes | None) -> Expression:
+    """Names and sizes come up again and again."""
     return Expression.constant(value)
 
 

@@ -1,39 +1,45 @@
 """Drop the clauses that always hold, and those that others imply."""
 
 import ast
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Container, Iterator
 
 from guardgen.evaluate.evaluator import Evaluator
 from guardgen.evaluate.operands import Operands
-from guardgen.guards.clauses import Clause, names_in, node_of
+from guardgen.guards.clauses import Clause, names_in, node_of, sources_of
 from guardgen.guards.plain import is_plain
 from guardgen.spec import checks
-from guardgen.spec.expression import NOT_LITERAL, Expression, literal_of
+from guardgen.spec.expression import NOT_LITERAL, Expression
 from guardgen.spec.model import Frame, Guard, Spec
+
+_WEAK = (checks.HasAttr, checks.Type, checks.Truthy, checks.Len)
 
 
 def simplified(clauses: Collection[Clause]) -> tuple[Clause, ...]:
     guards = [clause for clause in clauses if isinstance(clause, Guard)]
-    implied = {weaker for guard in guards for weaker in _implied_by(guard)}
-    return tuple(c for c in clauses if c not in implied and not _always_holds(c))
+    weak = {guard.source.text for guard in guards if isinstance(guard.checks[0], _WEAK)}
+    implied = {weaker for guard in guards for weaker in _implied_by(guard, weak)}
+    return tuple(c for c in clauses if not (implied and c in implied) and not _always_holds(c))
 
 
 def _always_holds(clause: Clause) -> bool:
     """Whether the clause is about constants alone, and true of them."""
-    if any(names_in(clause)):
+    if any(source.names for source in sources_of(clause)) or names_in(clause):
         return False
     frame = Frame("constant", (), node_of([clause]))
     return Evaluator(frame, Operands(Spec((frame,))))() is not None
 
 
-def _implied_by(guard: Guard) -> Iterator[Guard]:
+def _implied_by(guard: Guard, weak: Container[str]) -> Iterator[Guard]:
+    """`weak` has the sources that have a guard which another could imply."""
     source, (check,) = guard.source, guard.checks
-    if isinstance(source.tree, ast.Attribute):
+    if isinstance(source.tree, ast.Attribute) and source.text.rpartition(".")[0] in weak:
         owner = Expression.from_tree(source.tree.value)
         yield Guard(owner, (checks.HasAttr((source.tree.attr,)),))
-    if isinstance(check, checks.Equals | checks.Is) and check.operand.literal is not NOT_LITERAL:
-        yield from _facts(source, literal_of(check.operand.tree))
-    elif isinstance(check, checks.Keys):
+    if isinstance(check, checks.Equals | checks.Is):
+        value = check.operand.literal
+        if value is not NOT_LITERAL and (source.text in weak or isinstance(value, tuple | list)):
+            yield from _facts(source, value)
+    elif isinstance(check, checks.Keys) and source.text in weak:
         yield Guard(source, (checks.Len(Expression.constant(len(check.items))),))
 
 

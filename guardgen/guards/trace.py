@@ -10,9 +10,9 @@ from collections.abc import Callable
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Protocol
 
-from guardgen.environment import reveals
 from guardgen.evaluate.display import type_name
 from guardgen.guards.clauses import Clause
+from guardgen.guards.environment import reveals
 from guardgen.guards.plain import is_plain, literal_for
 from guardgen.plan.expand import BUILTIN_TYPES
 from guardgen.runtime.access import item
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 MAPPINGS = (defaultdict, OrderedDict, dict, MappingProxyType)
 CONTAINERS: tuple[type, ...] = (*MAPPINGS, tuple, list, deque, set, frozenset)
+_CHAINS = (ast.Name, ast.Attribute, ast.Subscript, ast.Call)  # which need no brackets
 
 
 class UnguardableError(TypeError):
@@ -63,10 +64,13 @@ class Trace:
             call = self.builder.call(getattr, self, name)
             return self.then(call.source.tree, call.value, f"{self.path}.{name}")
         tree = ast.Attribute(self.source.tree, name, ast.Load())
-        return self.then(tree, getattr(self.value, name), f"{self.path}.{name}")
+        return self._step(tree, f".{name}", getattr(self.value, name))
 
     def item(self, key: Any) -> Self:
         """`value[key]`. The key is a trace or a constant."""
+        if type(key) is str and (literal := literal_for(key)):
+            tree = ast.Subscript(self.source.tree, literal.tree, ast.Load())
+            return self._step(tree, f"[{literal.text}]", item(self.value, key))
         index = self.builder.constant(key)
         tree = ast.Subscript(self.source.tree, index.source.tree, ast.Load())
         return self.then(tree, item(self.value, index.value), f"{self.path}[{index.path}]")
@@ -90,11 +94,27 @@ class Trace:
         """The instance's own `__dict__`, whatever its `__getattribute__` would give for it."""
         if not _defines(type(self.value), "__getattribute__", _is_in_python):
             return self.attr("__dict__")
-        read = self.builder.operation("kind.__getattribute__(it, '__dict__')", kind=object, it=self)
-        return self.then(read.source.tree, read.value, f"{self.path}.__dict__")
+        is_named = self.builder.is_builtin("object", object)  # which generated C then knows
+        kind = (
+            ast.Name("object", ast.Load())
+            if is_named
+            else self.builder.constant(object).source.tree
+        )
+        reader = ast.Attribute(kind, "__getattribute__", ast.Load())
+        tree = ast.Call(reader, [self.source.tree, ast.Constant("__dict__")], [])
+        value = object.__getattribute__(self.value, "__dict__")
+        return self.then(tree, value, f"{self.path}.__dict__")
 
     def then(self, tree: ast.expr, value: Any, path: str) -> Self:
         return self._like(Expression.from_tree(tree), value, path, self.depth + 1)
+
+    def _step(self, tree: ast.expr, suffix: str, value: Any) -> Self:
+        """As `then`, without going through the whole of a long chain again."""
+        if type(self.source.tree) not in _CHAINS:
+            return self.then(tree, value, self.path + suffix)
+        source = Expression(self.source.text + suffix, tree)
+        vars(source)["names"] = self.source.names
+        return self._like(source, value, self.path + suffix, self.depth + 1)
 
     def at(self, path: str) -> Self:
         """The same trace, known to markers and messages by another path."""

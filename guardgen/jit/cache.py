@@ -8,6 +8,7 @@ import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from guardgen.build import background
@@ -124,26 +125,31 @@ class Cache:
     def _miss(self, /, *args: Any, **kwargs: Any) -> Any:
         with self._compiling:  # by now another thread may have compiled for this very call
             found = self._dispatcher.find(*args, **kwargs)
-            target = None if found else self._compile(args, kwargs)
+            finish = None if found else self._compile(args, kwargs)
         if found:
             return self._dispatcher.call(found, *args, **kwargs)
-        assert target is not None
-        return target(*args, **kwargs)
+        assert finish is not None
+        return finish()
 
-    def _compile(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Callable[..., Any]:
+    def _compile(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Callable[[], Any]:
+        """Gives what makes the call itself, once the lock is released."""
         entries = self._dispatcher.entries
         compiled = self._compiler.compile({e.name: e.guards for e in entries}, args, kwargs)
         target, relaxes_after = compiled.target, self._settings.unsafe_relax_after
         if compiled.guards is None:
-            return target
+            return partial(compiled.call, None)
         counted = _Countdown(target, relaxes_after, self._relax) if relaxes_after else target
         entry = self._dispatcher.prepare(compiled.guards, counted)
         if entry.check(*args, **kwargs) is None:
             self._compiler.note_stale(compiled.guards, args, kwargs)
-        else:
-            old = [entry for entry in entries if entry.name in compiled.replaces]
-            self._dispatcher.replace(old or self._victims(), [entry])
-        return target
+            return partial(compiled.call, None)
+        old = [entry for entry in entries if entry.name in compiled.replaces]
+        self._dispatcher.replace(old or self._victims(), [entry])
+        return partial(compiled.call, partial(self._revise, entry))
+
+    def _revise(self, entry: Entry, guards: GuardSet | None) -> None:
+        new = guards and self._successor(entry, guards, entry.target)
+        self._dispatcher.replace([entry], [new] if new else [])
 
     def _victims(self) -> list[Entry]:
         """What must go to make room for one more: the least used, and of those the oldest."""

@@ -1,26 +1,31 @@
-"""What a miss leads to: take the guards, note why, and run the user's compiler."""
+"""What a miss leads to: note why, take the guards, and run the user's compiler under a watch."""
 
+from __future__ import annotations
+
+import contextlib
+import itertools
 import logging
 from collections import deque
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from guardgen.environment import redacted
-from guardgen.evaluate.display import show
-from guardgen.evaluate.explanation import explain_frame
-from guardgen.evaluate.operands import Operands
 from guardgen.evaluate.wording import Reason
 from guardgen.guards.clauses import Clause
 from guardgen.guards.externs import Externs
-from guardgen.guards.guardset import GuardSet, prepared
-from guardgen.jit.builder import Builder
+from guardgen.guards.guardset import GuardSet
+from guardgen.jit.advice import Adviser
+from guardgen.jit.attempt import Attempt
 from guardgen.jit.policy import Options
-from guardgen.jit.shapes import Shapes, widened
+from guardgen.jit.reading.changes import Change
+from guardgen.jit.reasons import why_not
 
 log = logging.getLogger("guardgen.jit")
 
+Revise = Callable[[GuardSet | None], object]
+
 _HISTORY = 64
+_NEAREST_OF = 32  # the latest entries, among which one is blamed for a miss
 
 
 @dataclass(frozen=True)
@@ -49,13 +54,15 @@ class Recompile:
 
 
 class Compiled(NamedTuple):
-    guards: GuardSet
+    guards: GuardSet | None  # None if the code is only good for this call
     target: Callable[..., Any]
     replaces: tuple[str, ...]  # the entries that this one makes useless
+    call: Callable[[Revise | None], Any]
+    """Makes the call that missed. If that shows more, the entry is given other guards, or None."""
 
 
 class Compiler:
-    """Makes the entries of one function. One thread at a time may use it."""
+    """Makes the entries of one function. One thread at a time may compile with it."""
 
     def __init__(self, fn: Callable[..., Any], settings: Settings) -> None:
         self.recompiles: deque[Recompile] = deque(maxlen=_HISTORY)
@@ -64,6 +71,9 @@ class Compiler:
         self.doubtful: set[Clause] = set()  # those that have told two calls apart
         self._fn, self._settings = fn, settings
         self._pool = Externs()
+        self._adviser = Adviser(str(getattr(fn, "__qualname__", type(fn).__name__)))
+        self._paths: Mapping[str, str] = {}  # of the sources in the latest guards
+        self._restored: set[str] = set()  # paths that the compiler seems to set and put back
 
     def compile(
         self, entries: Mapping[str, GuardSet], args: tuple[Any, ...], kwargs: dict[str, Any]
@@ -73,56 +83,80 @@ class Compiler:
         The caller must test the guards on this call, and keep the entry only if they hold.
         """
         settings, replaces = self._settings, tuple[str, ...]()
-        with Builder(self._fn, args, kwargs, settings.options, self._pool) as builder:
-            builder.guard_call()
-            guards, sources = builder.finish(), builder.deduction.sources()
-        if entries and next(iter(entries.values())).parameters != guards.parameters:
-            self.last_loss = "the function's signature changed"
-            entries, replaces = {}, tuple(entries)
-        self._record(entries, guards, args, kwargs)
-        for name in reversed(list(entries)) if settings.dynamic else ():
-            if settings.dynamic and (wide := widened(entries[name], guards)):
-                target = settings.dynamic(self._fn, Shapes(wide, sources), *args, **kwargs)
-                if target is not None:
-                    return Compiled(wide, _callable(target), (name,))
-                break
-        return Compiled(guards, _callable(settings.compiler(self._fn, *args, **kwargs)), replaces)
+        with contextlib.ExitStack() as stack:
+            attempt = Attempt(self._fn, args, kwargs, settings.options, self._pool)
+            stack.callback(attempt.close)
+            attempt.begin()
+            if entries and next(iter(entries.values())).parameters != attempt.builder.parameters:
+                self.last_loss = "the function's signature changed"
+                entries, replaces = {}, tuple(entries)
+            nearest = self._record(entries, attempt)
+            if (
+                settings.dynamic
+                and (merged := attempt.widen(settings.dynamic, entries)) is not None
+            ):
+                replaces = merged
+            else:
+                attempt.compile(settings.compiler)
+            guards = self._settled(attempt, attempt.finish())
+            if settings.unsafe_relax_after and nearest and guards:
+                self.doubtful |= {*nearest.clauses} ^ {*guards.clauses}
+            self._adviser.note_costly(attempt.builder.costly)
+            target = attempt.target
+            if guards is None or not attempt.may_trace_later:
+                return Compiled(guards, target, replaces, lambda _: target(*args, **kwargs))
+            stack.pop_all()
+
+        def call(revise: Revise | None) -> Any:
+            with contextlib.closing(attempt):
+                if revise is None:
+                    return target(*args, **kwargs)
+                result, revised = attempt.watch_first_call()
+                if revised:
+                    revise(self._settled(attempt, revised))
+            return result
+
+        return Compiled(guards, target, replaces, call)
 
     def note_stale(self, guards: GuardSet, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
         """The guards that `compile` just gave do not hold for the call that they were made for."""
-        reason = _why_not(guards, args, kwargs)
-        self.last_loss = f"a guard stopped holding in the compiler: {reason}"
+        if found := why_not(guards, args, kwargs):
+            self.last_loss = f"a guard stopped holding in the compiler: {found.reason}"
+            self._adviser.blame(found.path, self.last_loss, found.miss)
 
-    def _record(
-        self,
-        entries: Mapping[str, GuardSet],
-        guards: GuardSet,
-        args: tuple[Any, ...],
-        kwargs: dict[str, Any],
-    ) -> None:
+    def _settled(self, attempt: Attempt, guards: GuardSet) -> GuardSet | None:
+        """None if a value was not what it is now when the function read it.
+
+        Where the function did not change it, another thread did, or else the compiler does so
+        every time and puts it back. Only the second shows again.
+        """
+        self._paths = guards.origin.paths
+        changed = attempt.builder.settling.changed
+        paths = [p for p in changed if changed[p] is Change.BY_THE_CALL or p not in self._restored]
+        if not paths:
+            return guards
+        self._restored.update(paths)
+        self.last_loss = f"`{paths[0]}` changed in the compiler, after the function had read it"
+        self._adviser.blame(paths[0], "each run changes it")
+        return None
+
+    def _record(self, entries: Mapping[str, GuardSet], attempt: Attempt) -> GuardSet | None:
+        """Note why the compiler runs, and give the entry that came nearest to holding."""
         self.compiles += 1
-        recompile = Recompile(self.compiles, self.last_loss)
+        recompile, found, nearest = Recompile(self.compiles, self.last_loss), None, None
         if entries:
-            name = min(
-                reversed(list(entries)), key=lambda n: len(entries[n].hashes - guards.hashes)
-            )
-            reason = _why_not(entries[name], args, kwargs)
-            recompile = Recompile(self.compiles, f"{name} missed", reason)
-            if self._settings.unsafe_relax_after:
-                self.doubtful |= {*entries[name].clauses} ^ {*guards.clauses}
+            clauses = attempt.builder.clauses
+            hashes = frozenset(map(hash, clauses))
+            latest = itertools.islice(reversed([*entries]), _NEAREST_OF)
+            name = min(latest, key=lambda each: len(hashes - entries[each].hashes))
+            found = why_not(entries[name], attempt.args, attempt.kwargs, known=clauses)
+            recompile = replace(recompile, cause=f"{name} missed", reason=found and found.reason)
+            nearest = entries[name]
         self.recompiles.append(recompile)
-        log.debug("compiling %s %s", guards.name, recompile)
-
-
-def _callable(target: Any) -> Callable[..., Any]:
-    if not callable(target):
-        raise TypeError(f"the compiler returned {show(target)}, which is not callable")
-    return target  # type: ignore[no-any-return]
-
-
-def _why_not(guards: GuardSet, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Reason | None:
-    spec = guards.spec
-    operands = Operands(spec, prepared(guards.objects))
-    for reason in explain_frame(spec.frames[0], operands, args, kwargs).reasons:
-        return Reason(reason.source, redacted(reason.expected), redacted(reason.actual))
-    return None
+        log.debug("compiling %s %s", attempt.builder.name, recompile)
+        if found:
+            self._adviser.blame(found.path, str(found.reason), found.miss)
+        elif self.last_loss.endswith("` died"):
+            source = self.last_loss.split("`")[1]
+            self._adviser.blame(self._paths.get(source, source), "it is a new object each time")
+        return nearest

@@ -1,172 +1,153 @@
-"""The walk over everything that a value leads to. The rules say what to do at each step."""
+"""The walk over what a call leads to: the facts about its objects, and the jobs they set off."""
 
 from __future__ import annotations
 
-import ast
 from collections import deque
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-from guardgen.guards.builder import BaseBuilder
-from guardgen.guards.clauses import Clause
-from guardgen.guards.trace import Trace
-from guardgen.jit.policy import Policy
-from guardgen.spec.checks import Use
-from guardgen.spec.expression import Expression
+from guardgen.jit.reading.facts import ANY, NAME, SIGNAL, UNWATCHED, Fact
 
-_FEW = 4
+Job = Callable[[], object]
+Listener = Callable[[Any], object]
 
-_Job = Callable[[], object]
+_Topic = tuple[int, str]
 
 
 class Deduction:
-    """Its tables only grow, so a speculation is undone by cutting them back."""
+    """A rule listens for the facts about its object, and is told of the earlier ones too.
 
-    def __init__(self, builder: BaseBuilder[Any]) -> None:
-        self._builder = builder
-        self._first: dict[int, Trace] = {}  # by the id of a mutable object
-        self._pinned: dict[int, None] = {}
-        self._visited: dict[tuple[int, Policy], None] = {}
-        self._mentioned: dict[str, None] = {}
-        self._watchers: dict[Callable[[str], object], None] = {}
-        self._signals: dict[str, None] = {}
-        self._waiting: dict[tuple[frozenset[str], _Job], None] = {}
-        self._jobs: deque[_Job] | None = None
-        self._guesses: deque[_Job] = deque()
+    So the order in which code is read and objects are met does not matter. The tables only grow,
+    and a speculation is undone by cutting them back.
+    """
+
+    def __init__(self) -> None:
+        self.is_running = False
         self.is_guessing = False
-        self.paths_met: set[str] = set()
+        self._facts: dict[Fact, None] = {}
+        self._details: dict[_Topic, list[Any]] = {}
+        self._listeners: dict[_Topic, list[Listener]] = {}
+        self._topics: list[_Topic] = []  # of each listener
+        self._searches: list[tuple[tuple[Mapping[str, Any], ...], Listener]] = []
+        self._searched = (0, 0)  # how many of those, and of the names, have met each other
+        self._waiting: dict[str, list[Job]] = {}  # by signal
+        self._awaited: list[str] = []
+        self._done: dict[Hashable, object] = {}
+        self._jobs: deque[Job] = deque()
+        self._guesses: deque[Job] = deque()
 
-    def run(self, *jobs: _Job) -> None:
-        """Do these, and all that they put off. If one fails, no guard of theirs is kept."""
-        if self._jobs is not None:
-            for job in jobs:
-                job()
-            return
-        self._jobs = deque(jobs)
-        self._builder.checkpoint()
+    def run(self, *jobs: Job) -> None:
+        """Do these, and all that they put off."""
+        self._jobs += jobs
+        self.is_running = True
         try:
-            while queue := self._jobs or self._guesses:
+            while queue := self._jobs or self._search() or self._guesses:
                 self.is_guessing |= queue is self._guesses
                 queue.popleft()()
-        except BaseException:
-            self._builder.rollback()
-            raise
-        else:
-            self._builder.commit()
         finally:
-            self._jobs, self._guesses, self.is_guessing = None, deque(), False
+            self._jobs, self._guesses = deque(), deque()
+            self.is_running = self.is_guessing = False
 
     @contextmanager
     def aside(self) -> Iterator[None]:
-        """A speculation that is always rolled back, and whose `later` jobs are never done."""
+        """What is put off within this is never done."""
         queues, self._jobs, self._guesses = (self._jobs, self._guesses), deque(), deque()
-        self._builder.checkpoint()
         try:
             yield
         finally:
-            self._builder.rollback()
             self._jobs, self._guesses = queues
 
-    def later(self, job: _Job) -> None:
+    def later(self, job: Job) -> None:
         """Do this before the walk ends, but not on top of the present stack."""
-        assert self._jobs is not None
         self._jobs.append(job)
 
-    def guess(self, job: _Job) -> None:
+    def guess(self, job: Job) -> None:
         """Guard what code only might read, after all else. Hidden state is then no error."""
         self._guesses.append(job)
 
+    def if_unwatched(self, job: Job) -> None:
+        """Guess, unless a watch tells what really runs."""
+        self.when(UNWATCHED, partial(self.guess, job))
+
+    def note(self, fact: Fact) -> None:
+        if fact in self._facts:
+            return
+        self._facts[fact] = None
+        topic, detail = fact[:2], fact[2]
+        self._details.setdefault(topic, []).append(detail)
+        for listener in self._listeners.get(topic, ()):
+            self._jobs.append(partial(listener, detail))
+        if fact[1] is SIGNAL:
+            self._jobs += self._waiting.get(detail, ())
+
+    def knows(self, value: Any, kind: str, detail: Any = None) -> bool:
+        return (id(value), kind, detail) in self._facts
+
+    def on(self, value: Any, kind: str, listener: Listener) -> None:
+        """Have the listener called with the detail of each such fact, before now or after."""
+        topic = (id(value), kind)
+        self._listeners.setdefault(topic, []).append(listener)
+        self._topics.append(topic)
+        for detail in self._details.get(topic, ()):
+            self._jobs.append(partial(listener, detail))
+
     def mention(self, names: Iterable[str]) -> None:
-        """Note names that followed code may look up on any module or class. `*` is any text."""
-        new = dict.fromkeys(name for name in names if name not in self._mentioned)
-        self._mentioned |= new
-        for name in new:
-            for watcher in self._watchers:
-                self.later(partial(watcher, name))
-        self.signal(new)
+        """Note attributes that may be looked up on anything that has escaped."""
+        for name in names:
+            self.note((ANY, NAME, name))
+            self.signal(name)
 
-    def signal(self, facts: Iterable[str]) -> None:
-        """Note what followed code does, for `when` alone."""
-        if new := dict.fromkeys(fact for fact in facts if fact not in self._signals):
-            self._signals |= new
-            for awaited, job in self._waiting:
-                if not awaited.isdisjoint(new):
-                    self.later(job)
+    def on_mention(self, namespaces: Iterable[Mapping[str, Any]], listener: Listener) -> None:
+        """Have the listener called with each mentioned name that one of the namespaces has."""
+        self._searches.append((tuple(namespaces), listener))
 
-    def when(self, names: str | Collection[str], job: _Job) -> None:
-        """Do this if one of the names is mentioned or signalled, before now or after."""
-        awaited = frozenset([names] if isinstance(names, str) else names)
-        if self._signals.keys().isdisjoint(awaited):
-            self._waiting[awaited, job] = None
-        else:
-            self.later(job)
+    def _search(self) -> deque[Job]:
+        """In batches, since there are hundreds of both names and namespaces, and few matches."""
+        names = self._details.get((ANY, NAME), ())
+        searches_done, names_done = self._searched
+        if self._searched != (len(self._searches), len(names)):
+            self._searched = (len(self._searches), len(names))
+            every, new = set(names), set(names[names_done:])
+            for place, (namespaces, listener) in enumerate(self._searches):
+                wanted = new if place < searches_done else every
+                found = {name for each in namespaces for name in each.keys() & wanted}
+                self._jobs += (partial(listener, name) for name in sorted(found))
+        return self._jobs
 
-    def watch(self, watcher: Callable[[str], object]) -> None:
-        """Have the watcher called with each name that is mentioned, before now or after."""
-        self._watchers[watcher] = None
-        for name in self._mentioned:
-            self.later(partial(watcher, name))
+    def signal(self, name: str) -> None:
+        self.note((ANY, SIGNAL, name))
 
-    def place(self, trace: Trace, pin: bool) -> None:
-        key = id(trace.value)
-        first = self._first.setdefault(key, trace)
-        if first.source != trace.source and key not in self._pinned:
-            same = ast.Compare(trace.source.tree, [ast.Is()], [first.source.tree])
-            self._builder.add(Expression.from_tree(same))
-        if pin or key in self._pinned:
-            self._pinned[key] = None
-            trace.guard_identity()
+    def has_signal(self, name: str) -> bool:
+        return (ANY, SIGNAL, name) in self._facts
 
-    def is_new(self, value: Any, policy: Policy) -> bool:
-        """Whether the object's state has yet to be guarded under this policy."""
-        key = (id(value), policy)
-        is_new = key not in self._visited
-        self._visited[key] = None
+    def when(self, names: str | Collection[str], job: Job) -> None:
+        """Do this if one of the names is signalled, before now or after. It may be done again."""
+        for name in [names] if isinstance(names, str) else names:
+            if (ANY, SIGNAL, name) in self._facts:
+                return self.later(job)
+            self._waiting.setdefault(name, []).append(job)
+            self._awaited.append(name)
+
+    def is_new(self, key: Hashable, keep: object = None) -> bool:
+        """True the first time. `keep` is what must stay alive for the ids in the key to stand."""
+        is_new = key not in self._done
+        self._done.setdefault(key, keep)
         return is_new
 
-    def is_pinned(self, trace: Trace) -> bool:
-        return id(trace.value) in self._pinned
+    def mark(self) -> tuple[Any, ...]:
+        tables = self._facts, self._topics, self._awaited, self._searches, self._done
+        return (*map(len, tables), self._searched)
 
-    def has_visited(self, value: Any) -> bool:
-        return id(value) in self._first
-
-    def sources(self) -> dict[int, Expression]:
-        """By its id, the source under which each mutable object's state is guarded."""
-        return {key: trace.source for key, trace in self._first.items()}
-
-    def separations(self) -> Iterator[Clause]:
-        """What keeps different objects different. Only those of one type could become the same."""
-        by_type: dict[int, tuple[list[Trace], list[Trace]]] = {}
-        for key, trace in self._first.items():
-            by_type.setdefault(id(type(trace.value)), ([], []))[key in self._pinned].append(trace)
-        apart: list[Trace] = []
-        for loose, pinned in by_type.values():
-            if loose and len(pinned) > _FEW:
-                yield from self._not_among(loose, pinned)
-                pinned = []
-            if loose and len(loose) + len(pinned) > 1:
-                apart += [*loose, *pinned]
-        if apart:
-            yield tuple(trace.source for trace in apart)
-
-    def _not_among(self, loose: list[Trace], pinned: list[Trace]) -> Iterator[Clause]:
-        """An id is safe to compare, since the guards before this prove its object to be alive."""
-        ids = frozenset(id(trace.value) for trace in pinned)
-        others = self._builder.extern(ids, Use.VALUE, "pinned_ids")
-        for trace in loose:
-            test = ast.Compare(trace.apply(id).source.tree, [ast.NotIn()], [others.tree])
-            yield Expression.from_tree(test)
-
-    def mark(self) -> tuple[int, ...]:
-        return tuple(map(len, self._tables()))
-
-    def rewind(self, mark: tuple[int, ...]) -> None:
-        for table, size in zip(self._tables(), mark, strict=True):
-            while len(table) > size:
-                table.popitem()
-
-    def _tables(self) -> tuple[dict[Any, Any], ...]:
-        names = self._mentioned, self._signals, self._watchers, self._waiting
-        return self._first, self._pinned, self._visited, *names
+    def rewind(self, mark: tuple[Any, ...]) -> None:
+        facts, topics, awaited, searches, done, self._searched = mark
+        while len(self._facts) > facts:
+            self._details[self._facts.popitem()[0][:2]].pop()
+        while len(self._topics) > topics:
+            self._listeners[self._topics.pop()].pop()
+        while len(self._awaited) > awaited:
+            self._waiting[self._awaited.pop()].pop()
+        del self._searches[searches:]
+        while len(self._done) > done:
+            self._done.popitem()

@@ -9,6 +9,7 @@ from typing import Any, TypeGuard
 
 from guardgen.guards.clauses import Clause
 from guardgen.guards.guardset import GuardSet
+from guardgen.guards.trace import Trace
 from guardgen.spec.arrays import ArrayCheck, Contiguous, Shape, Strides
 from guardgen.spec.checks import Check, Size
 from guardgen.spec.expression import Expression
@@ -25,15 +26,32 @@ class Shapes:
     in row-major order if it is so now, and otherwise has the strides that it has now.
     """
 
-    def __init__(self, guards: GuardSet, sources: Mapping[int, Expression]) -> None:
-        checks = {c.source: _array_check(c) for c in guards.clauses if _is_array_guard(c)}
-        self._by_id = {key: checks.get(source) for key, source in sources.items()}
+    def __init__(self, guards: GuardSet, traces: Mapping[int, Trace]) -> None:
+        found = (
+            (c.source, _sizes(_array_check(c), Shape)) for c in guards.clauses if _is_array_guard(c)
+        )
+        shapes = {source: sizes for source, sizes in found if sizes is not None}
+        self._by_id: dict[int, tuple[Size, ...] | None] = {}
+        self.sizes: dict[str, int] = {}  # of this call, by what the guards call each dimension
+        for key, trace in traces.items():
+            self._by_id[key] = sizes = shapes.get(trace.source)
+            if sizes == _ANY_RANK:
+                self.sizes[f"len({trace.source}.shape)"] = len(trace.value.shape)
+            for axis, size in enumerate(trace.value.shape if sizes else ()):
+                self.sizes[self.size_of(trace.value, axis) or f"{trace.source}.shape[{axis}]"] = (
+                    size
+                )
+        named = (name for name in self.sizes if name.isidentifier())
+        self.symbols = {name.lstrip("_"): Expression.parse(name) for name in named}
 
     def __getitem__(self, array: Any) -> tuple[int | str, ...] | None:
-        if id(array) not in self._by_id:
-            raise KeyError("the call's guards do not reach this array")
-        check = self._by_id[id(array)]
-        return _shown(_sizes(check, Shape) or ()) if check else tuple(array.shape)
+        sizes = self._by_id.get(id(array))
+        return tuple(array.shape) if sizes is None else _shown(sizes)
+
+    def size_of(self, array: Any, axis: int) -> str | None:
+        """What the guards call the dimension, unless the array may have any rank."""
+        sizes = self._by_id.get(id(array))
+        return sizes[axis].text if sizes and sizes != _ANY_RANK else None
 
 
 def _shown(sizes: tuple[Size, ...]) -> tuple[int | str, ...] | None:

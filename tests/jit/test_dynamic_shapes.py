@@ -66,3 +66,22 @@ def test_a_failed_merge_changes_nothing():
 def test_a_declined_merge_compiles_for_the_one_shape():
     kernel = specialised(ignore, dynamic=lambda fn, shapes, x: None)
     assert [compiles(kernel, ones(n)) for n in (2, 3, 2, 3, 4)] == [True, True, False, False, True]
+
+
+def test_a_compiler_returns_what_it_assumed(primed):
+    def dynamic(fn, shapes, x):
+        is_large = fn(x)
+        return lambda x: is_large, ["n0 > 4" if is_large else "n0 <= 4"]
+
+    kernel = primed(lambda x: len(x) > 4, ones(2), dynamic=dynamic)
+    sizes = [3, 4, 8, 9, 1, 2, 5]
+    assert [kernel(ones(n)) for n in sizes] == [n > 4 for n in sizes]
+    assert kernel.cache.compiles == 3
+
+
+@pytest.mark.parametrize("condition", ["n1 > 4", "n0 >", 4])
+def test_a_bad_condition_is_refused(condition):
+    kernel = specialised(ignore, dynamic=lambda fn, shapes, x: (fn, [condition]))
+    kernel(ones(2))
+    with pytest.raises(ValueError, match=r"names no dimension|is not an expression"):
+        kernel(ones(3))

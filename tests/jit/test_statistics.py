@@ -44,7 +44,7 @@ def test_the_guard_that_fails_most_moves_to_the_front():
     with kernel.cache.profile() as statistics:
         assert [kernel(*call) for call in calls] == ["x", "y", "z"]
     kernel.cache.reorder(statistics)
-    expected = ["state", "state.__dict__", "state.__dict__['mode']", "a"]
+    expected = ["state", "state.__dict__['mode']", "a", "b"]
     assert first_sources(kernel.cache.entries[0], 4) == expected
     assert kernel.cache.warm() and [kernel(*call) for call in calls] == ["x", "y", "z"]
     assert kernel.cache.compiles == 3 and compiles(kernel, 0, *calls[0][1:])

@@ -91,7 +91,7 @@ def test_a_librarys_model_can_be_the_function():
     "fn", [lambda x: x.storage_offset(), lambda x: x._base is None, lambda x: x.data_ptr()]
 )
 def test_a_tensors_memory_is_seen_only_where_it_is_read(fn):
-    first, second = torch.ones(2), torch.ones(4)[2:]
+    first, second = torch.ones(2), torch.ones(6)[4:]
     kernel, plain = specialised(fn, baking), specialised(lambda x: x.sum())
     assert kernel(first) == fn(first) != fn(second) == kernel(second)
     assert [compiles(plain, first), compiles(plain, second)] == [True, False]

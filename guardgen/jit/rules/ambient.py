@@ -1,10 +1,11 @@
 """Library functions that read something other than their arguments."""
 
 import os
+from functools import partial
 
 from guardgen.jit.builder import Trace
 from guardgen.jit.policy import TRUSTING
-from guardgen.jit.rules.reads import ANYTHING, COMPUTED
+from guardgen.jit.reading import facts
 
 
 def _in(module: str, names: str) -> list[str]:
@@ -37,8 +38,10 @@ def guard_ambient(trace: Trace) -> None:
     if name in _SETTINGS:
         builder.call(function).under(TRUSTING).guard()
     elif name in _READERS_OF_ENVIRON:
-        builder.constant(os, "os").attr("environ").under(TRUSTING).guard()
+        builder.constant(os, "os").attr("environ").under(TRUSTING).guard_uses()
+        if function is not os.getenv:
+            builder.deduction.if_unwatched(partial(builder.reading.escape, os.environ))
     elif name in _INTROSPECTION:
         builder.deduction.mention(_INTROSPECTION[name])
-    elif name.startswith("inspect.getmembers"):
-        builder.deduction.signal([ANYTHING, COMPUTED])
+    elif name.startswith(("inspect.getmembers", "inspect.getattr_static")):
+        builder.deduction.note((facts.ANY, facts.PATTERN, "*"))

@@ -1,121 +1,210 @@
-"""Classes: their data, and each method that a call may reach."""
+"""Classes: the members that a call looks up, or may."""
 
 import abc
-import contextlib
 import inspect
-from collections.abc import Iterator
+import sys
 from functools import partial, partialmethod
 from types import FunctionType
+from typing import Any
 
 from guardgen.guards.plain import is_plain
 from guardgen.jit.builder import Trace
-from guardgen.jit.policy import ENVIRONMENT, TRUSTING
+from guardgen.jit.policy import ENVIRONMENT, FOREIGN, TRUSTING
+from guardgen.jit.reading import facts
+from guardgen.jit.reading.calls import ENTRY_POINTS
+from guardgen.jit.reading.origins import can_be_patched, is_stranger
 from guardgen.jit.registry import register
-from guardgen.jit.rules.objects import guard_class_of
-from guardgen.jit.rules.origin import can_be_patched, is_followed_class, is_unknown_library
-from guardgen.jit.rules.patterns import matching
-from guardgen.jit.rules.reads import ANYTHING, whole
+from guardgen.jit.rules.namespaces import home_of, matching, slot_of
+from guardgen.jit.rules.objects import guard_class_of, has_callers
 from guardgen.jit.rules.scalars import guard_decimal_context
-from guardgen.members import class_member
 
 _METHODS = (FunctionType, staticmethod, classmethod, property)
-_ENTRY_POINTS = ("forward", "construct")  # what calling a framework's layer runs
 _PROTOCOLS = (  # what builtins and libraries call on an object that is passed to them
     *("keys", "items", "values", "get", "read", "readline", "readinto", "write", "flush", "close"),
-    *("seek", "tell", "fileno", "send", "throw"),
+    *("seek", "tell", "fileno", "send", "throw", *ENTRY_POINTS),
 )
+_MAKERS = ("__new__", "__init__", "__post_init__")
+_LABELS = ("__name__", "__qualname__", "__annotations__")
 _INTERNAL = ("__dict__", "__weakref__", "_abc_impl", "_value2member_map_")
-_LIBRARY = "<library>"
-
-
-def note_library(trace: Trace, module: object) -> None:
-    """Code of this module is reached, and may be given any object."""
-    if is_unknown_library(module):
-        trace.builder.deduction.signal([_LIBRARY])
+_OWN = "own"  # a fact: a lookup comes to this class's own dict
 
 
 @register(type)
 def guard_class(trace: Trace) -> None:
-    kind, trace = trace.value, trace.under(ENVIRONMENT)
-    deduction = trace.builder.deduction
+    kind, builder = trace.value, trace.builder
     if kind.__module__ == "decimal":
         guard_decimal_context(trace)
-    if isinstance(kind, abc.ABCMeta):
-        deduction.when(whole(trace.path.rpartition(".")[2]), partial(_guard_registrations, trace))
-    if is_followed_class(trace, kind):
-        if trace.visit(pin=True):
-            _guard_ancestry(trace)
-            _guard_members(trace)
-    elif trace.visit(pin=True):
-        note_library(trace, kind.__module__)
-        if can_be_patched(kind):
-            deduction.mention(name for name in _ENTRY_POINTS if hasattr(kind, name))
-            deduction.watch(partial(_guard_patchable, trace))
+    if not can_be_patched(kind):
+        return trace.guard_identity()
+    origins, is_met_in_library = builder.origins, trace.policy.foreign
+    is_followed = (
+        origins.is_followed(kind.__module__)
+        if is_met_in_library
+        else origins.is_followed_class(kind)
+    )
+    if isinstance(kind, abc.ABCMeta) and not trace.policy.foreign:
+        for use in (facts.CLASS_TEST, facts.ESCAPED):  # the token counts the calls of `register`
+            trace.on(use, lambda _: builder.call(abc.get_cache_token).guard())
+    trace = trace.under(ENVIRONMENT if is_followed else FOREIGN)
+    if trace.visit(pin=True):
+        _Members(trace if is_followed else _at_home(trace), is_followed).guard_uses()
 
 
-def _guard_registrations(trace: Trace) -> None:
-    """`register` changes what `isinstance` says. The token counts its calls."""
-    tests = whole("isinstance"), whole("issubclass")
-    trace.builder.deduction.when(tests, lambda: trace.builder.call(abc.get_cache_token).guard())
+def _at_home(trace: Trace) -> Trace:
+    """A library's class as its module has it, however it was reached."""
+    kind: type = trace.value
+    namespace: dict[str, Any] = getattr(sys.modules.get(kind.__module__), "__dict__", {})
+    if namespace.get(kind.__name__) is not kind or not (home := home_of(trace, namespace)):
+        return trace
+    found = home.attr("__dict__").item(kind.__name__).at(f"{home.path}.{kind.__name__}")
+    found.guard_identity()
+    return found
 
 
-def _guard_patchable(trace: Trace, name: str) -> None:
-    """A library's class is trusted, but the user may put a method or a setting on it."""
-    member = class_member(trace.value, name)
-    is_setting = is_plain(member) or type(member) in (dict, list)
-    if inspect.isfunction(member) or (is_setting and not name.startswith("_")):
-        trace.attr(name).under(TRUSTING).guard()
+class _Members:
+    def __init__(self, trace: Trace, is_followed: bool) -> None:
+        self._trace, self._is_followed = trace, is_followed
+        self._kind, self._deduction = trace.value, trace.builder.deduction
+        self._bases = [base for base in self._kind.__mro__ if can_be_patched(base)]
+        self._namespace = trace.attr("__dict__")
 
-
-def _guard_ancestry(trace: Trace) -> None:
-    if is_followed_class(trace, type(trace.value)):
-        guard_class_of(trace)
-    ancestry = trace.attr("__mro__")
-    ancestry.guard_length()
-    for place in range(1, len(ancestry.value) - 1):
-        ancestry.item(place).at(ancestry.value[place].__name__).guard()
-
-
-def _guard_members(trace: Trace) -> None:
-    """A method may be called by name, by an operator or by a library."""
-    namespace, deduction = trace.attr("__dict__"), trace.builder.deduction
-    namespace.guard_keys()
-    has_callers = any(not is_followed_class(trace, base) for base in _relatives(trace.value))
-
-    def member(name: str) -> Trace:
-        return namespace.item(name).at(f"{trace.path}.{name}")
-
-    def guard_name(name: str) -> None:
-        value = namespace.value.get(name)
-        if "*" in name:
-            for match in matching(namespace.value, name):
-                guard_name(match)
-        elif name == "__subclasses__":
-            trace.apply(type.__subclasses__).apply(tuple).guard()
-        elif name in ("__name__", "__qualname__", "__annotations__"):
-            with contextlib.suppress(NameError):  # from an annotation that is evaluated lazily
-                trace.attr(name).under(TRUSTING).guard()
-        elif name in namespace.value and (is_plain(value) or not _is_bookkeeping(name, value)):
-            member(name).guard()
-        elif name in namespace.value and name not in _INTERNAL:
-            member(name).under(TRUSTING).guard()
-
-    for name, value in list(namespace.value.items()):
-        if _is_bookkeeping(name, value):
-            continue
-        if not isinstance(value, _METHODS):
-            member(name).under(TRUSTING).guard()
-        elif has_callers or name.startswith("__") or name in _PROTOCOLS:
-            member(name).guard()
+    def guard_uses(self) -> None:
+        trace, deduction = self._trace, self._deduction
+        self._guard_ancestry()
+        trace.on(_OWN, self._guard_own)
+        trace.on(facts.NAME, self._look_up)
+        trace.on(facts.INHERITED, partial(self._look_up, stops=False))
+        trace.on(facts.PATTERN, lambda pattern: deduction.guess(partial(self._survey, pattern)))
+        trace.on(facts.ESCAPED, lambda _: self._guard_escaped())
+        trace.on(facts.LENT, lambda _: self._guard_lent())
+        trace.on(facts.WHOLE, lambda _: deduction.if_unwatched(self._guard_all))
+        deduction.on_mention(map(vars, self._bases), self._lose)
+        deduction.on(facts.UNKNOWN, facts.RAN, self._guard_watched)
+        if self._is_followed:
+            self._namespace.guard_keys()
+            trace.under(TRUSTING).guard_if_named(*_LABELS)
+            deduction.when("__subclasses__", lambda: trace.apply(_heirs).guard())
+            for name in vars(self._kind):
+                if name.startswith("__torch_"):  # these run beneath a tracer, out of sight
+                    self._lose(name)
         else:
-            guess = partial(deduction.guess, partial(guard_name, name))
-            deduction.when((ANYTHING, _LIBRARY), guess)
-    deduction.watch(guard_name)
+            deduction.signal(facts.OPEN)
+            self._look_up("__getattribute__")
+            if is_stranger(self._kind.__module__):
+                deduction.signal(facts.STRANGER)
+
+    def _guard_ancestry(self) -> None:
+        trace = self._trace
+        if can_be_patched(type(self._kind)):
+            guard_class_of(trace)
+        ancestry = trace.attr("__mro__")
+        ancestry.guard_length()
+        for place, base in enumerate(ancestry.value[1:-1], 1):
+            ancestry.item(place).at(base.__name__).guard_uses()
+
+    def _look_up(self, name: str, stops: bool = True, escapes: bool = False) -> None:
+        for base in self._kind.__mro__:
+            self._deduction.note((id(base), _OWN, (name, escapes)))
+            if stops and name in vars(base):
+                break
+
+    def _lose(self, name: str) -> None:
+        """The member may be got where it is not tracked."""
+        self._look_up(name, escapes=True)
+
+    def _guard_own(self, lookup: tuple[str, bool]) -> None:
+        name, escapes = lookup
+        members = self._namespace.value
+        if name in _INTERNAL or (self._is_followed and name not in members):
+            return
+        if found := slot_of(self._namespace, name, f"{self._trace.path}.{name}", self._kind):
+            if self._is_followed and _is_bookkeeping(name, found.value):
+                found = found.under(TRUSTING)
+            (found.guard if escapes else found.guard_uses)()
+
+    def _guard_watched(self, count: int) -> None:
+        """The methods that ran, whoever called them."""
+        watched = self._trace.builder.reading.watched
+        for name, member in list(vars(self._kind).items()) if count else ():
+            if not watched.isdisjoint(map(id, _codes_of(member))):
+                self._deduction.note((id(self._kind), _OWN, (name, False)))
+
+    def _guard_escaped(self) -> None:
+        """The class itself may be called, and what that makes may go anywhere."""
+        if self._is_followed:
+            for name in _MAKERS:
+                self._lose(name)
+            self._deduction.note((id(self._kind), facts.WHOLE, None))
+
+    def _guard_lent(self) -> None:
+        """An instance has escaped."""
+        deduction = self._deduction
+        deduction.on(facts.UNKNOWN, facts.PROBE, self._lose)
+        deduction.if_unwatched(self._guard_implicit)
+        if self._is_followed:
+            deduction.on(facts.UNKNOWN, facts.PATTERN, lambda p: deduction.note(self._pattern(p)))
+
+    def _pattern(self, pattern: str) -> facts.Fact:
+        return id(self._kind), facts.PATTERN, pattern
+
+    def _guard_implicit(self) -> None:
+        """What may be called though no code that is read names it."""
+        origins = self._trace.builder.origins
+        for base in self._bases:
+            is_followed = origins.is_followed_class(base)
+            for name, member in list(vars(base).items()):
+                is_special = name.startswith("__") and name not in _MAKERS and is_followed
+                if (is_special or name in _PROTOCOLS) and not _is_bookkeeping(name, member):
+                    self._look_up(name, stops=not is_followed, escapes=True)
+        if not self._is_followed and callable(getattr(self._kind, "__call__", None)):  # noqa: B004
+            self._lose("__call__")
+
+    def _guard_all(self) -> None:
+        """Its data, and its methods too if a library's code may call any of them."""
+        self._guard_implicit()
+        for base in filter(self._trace.builder.origins.is_followed_class, self._bases):
+            for name, member in list(vars(base).items()):
+                if _is_bookkeeping(name, member) or name in _MAKERS:
+                    continue
+                lose = partial(self._look_up, name, stops=False, escapes=True)
+                if not isinstance(member, _METHODS) or has_callers(self._trace, self._kind):
+                    lose()
+                else:
+                    self._deduction.when(facts.STRANGER, partial(self._deduction.guess, lose))
+
+    def _survey(self, pattern: str) -> None:
+        """Of a library's class, only the methods that run can matter, and its plain settings."""
+        origins = self._trace.builder.origins
+        for base in self._bases:
+            members = vars(base)
+            for name in matching(members, pattern):
+                is_setting = is_plain(members[name]) and not name.startswith("__")
+                if origins.is_followed_class(base) or is_setting or pattern != "*":
+                    self._lose(name)
+
+
+def _heirs(kind: type) -> tuple[type, ...]:
+    return tuple(type.__subclasses__(kind))
+
+
+def _codes_of(member: Any) -> list[Any]:
+    """Beneath any decorators, since all the methods that one wraps share its code."""
+    kind = type(member)
+    if kind is staticmethod or kind is classmethod:
+        return _codes_of(member.__func__)
+    if kind is property:
+        return [*_codes_of(member.fget), *_codes_of(member.fset)]
+    if kind is not FunctionType:
+        return []
+    inner = inspect.unwrap(member) if vars(member) else member
+    return [getattr(inner, "__code__", member.__code__)]
 
 
 @register("types.GenericAlias", "types.UnionType", "typing.Union", "typing._GenericAlias")
 def guard_alias(trace: Trace) -> None:
     """`Box[int]` and `Box | None` lead to classes, which their text does not tell apart."""
+    if trace.policy.foreign:
+        return trace.guard_identity()
     trace.guard_type()
     trace.guard_repr()
     for name in ("__origin__", "__args__", "__metadata__"):
@@ -127,14 +216,6 @@ def guard_alias(trace: Trace) -> None:
 def guard_type_variable(trace: Trace) -> None:
     trace.guard_identity()
     trace.under(TRUSTING).guard_if_named("__bound__", "__constraints__")
-
-
-def _relatives(kind: type) -> Iterator[type]:
-    """The classes, other than built-in ones, whose code may call this one's methods."""
-    yield from (b for b in kind.__mro__ if b.__module__ not in ("builtins", "abc", "typing"))
-    heirs: list[type] = type.__subclasses__(kind)
-    for heir in heirs:
-        yield from _relatives(heir)
 
 
 def _is_bookkeeping(name: str, value: object) -> bool:

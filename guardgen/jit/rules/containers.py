@@ -2,39 +2,113 @@
 
 import array
 from collections import OrderedDict, defaultdict, deque
+from functools import partial
 from types import MemberDescriptorType
 from typing import Any
 
-from guardgen.guards.plain import is_plain
+from guardgen.guards.plain import is_plain, literal_for
 from guardgen.guards.trace import CONTAINERS, container_base
+from guardgen.jit import refusals
 from guardgen.jit.builder import Trace
+from guardgen.jit.reading import facts
 from guardgen.jit.registry import register
-from guardgen.jit.rules.objects import guard_instance, guard_namespace
-from guardgen.jit.rules.reads import COMPUTED
-from guardgen.spec.checks import AnyOf, Check, Each
+from guardgen.jit.rules.attributes import Attributes
+from guardgen.jit.rules.objects import guard_instance
+from guardgen.spec.checks import AnyOf, Check, Contains, Each, Equals, Lacks, Use
 from guardgen.spec.model import Guard
 
 _MOST_KEYS = 32
-_MOST_NAMES = 256
+_MOST_GUESSED = 1024  # items that are guarded one by one, though they may never be read
 _BASE_TYPE = 1 << 10  # which every class written in Python is
 
 
 @register(*CONTAINERS)
 def guard_container(trace: Trace) -> None:
-    kind, base = type(trace.value), container_base(trace.value)
+    kind, base, policy = type(trace.value), container_base(trace.value), trace.policy
     if "n_fields" in vars(kind) and not kind.__flags__ & _BASE_TYPE:
         _guard_fields(trace)
     elif kind is not base:
         if not guard_instance(trace, base):
             return
-    elif base not in (tuple, frozenset) and not _is_collected(trace) and not trace.visit():
+    elif base not in (tuple, frozenset) and not _is_collected(trace) and not _visit(trace):
         return
+    trace = trace.under(policy.but(private=False))
     if base is defaultdict or base is deque:
         trace.guard_type()
         trace.attr("default_factory" if base is defaultdict else "maxlen").guard()
-    elif kind is OrderedDict:
-        guard_namespace(trace)
-    guard_items(trace)
+    elif kind is OrderedDict and not policy.private:
+        Attributes(trace).guard_uses()
+    _guard_uses(trace, base, policy.private)
+
+
+def _visit(trace: Trace) -> bool:
+    """A container whose aliases are not guarded is pinned on each way to it but the first."""
+    deduction = trace.builder.deduction
+    if not trace.policy.private and not trace.policy.foreign:
+        return trace.visit()
+    if not deduction.is_new((trace.source.text, trace.policy)):
+        return False
+    if not (is_new := trace.is_new()):
+        trace.guard_identity()
+    return is_new
+
+
+def _guard_uses(trace: Trace, base: type, is_private: bool) -> None:
+    """Code that only takes a length, or items by known keys, cannot see the rest."""
+    builder, policy = trace.builder, trace.policy
+    is_marked = trace.path in builder.options.marked or builder.options.marks_below(trace.path)
+    is_tracked = base in (dict, defaultdict, OrderedDict, list, set) or type(trace.value) is tuple
+    if (
+        policy.whole
+        or is_marked
+        or not is_tracked
+        or builder.deduction.knows(trace.value, facts.ESCAPED)
+    ):
+        return guard_items(trace)
+    builder.deduction.signal(facts.OPEN)
+    if not is_private:
+        trace.guard_type()
+    trace.on(facts.ESCAPED, lambda _: guard_items(trace))
+    trace.on(facts.WHOLE, lambda _: guard_items(trace.under(policy.but(whole=True))))
+    trace.on(facts.KEY, partial(_guard_key, trace))
+    trace.on(facts.HAS, partial(_guard_presence, trace))
+    trace.on(facts.LENGTH, lambda _: _guard_length(trace))
+
+
+def _guard_key(trace: Trace, key: Any) -> None:
+    builder, container = trace.builder, trace.value
+    if not isinstance(container, dict):
+        builder.settling.check_whole(container, trace.path, trace.policy.foreign)
+        trace.guard_length()
+        is_there = type(key) is int and -len(container) <= key < len(container)
+    elif not builder.settling.is_state(container, key, _path(trace, key), trace.policy):
+        return
+    elif not (is_there := key in container):
+        _check_key(trace, key)
+    if is_there:
+        policy = trace.policy
+        trace.item(key).under(policy if policy.items else policy.but(scalars=False)).guard_uses()
+
+
+def _guard_presence(trace: Trace, key: Any) -> None:
+    settling, path = trace.builder.settling, _path(trace, key)
+    if not settling.is_overwritten(trace.value, key):
+        settling.is_state(trace.value, (facts.HAS, key), path, trace.policy)
+        _check_key(trace, key)
+
+
+def _check_key(trace: Trace, key: Any) -> None:
+    operand = literal_for(key) or trace.builder.extern(key, Use.VALUE, "key")
+    trace.check((Contains if key in trace.value else Lacks)((operand,)))
+
+
+def _guard_length(trace: Trace) -> None:
+    trace.builder.settling.is_state(trace.value, (facts.LENGTH,), trace.path, trace.policy)
+    trace.guard_length()
+
+
+def _path(trace: Trace, key: Any) -> str:
+    return f"{trace.path}[{trace.builder.constant(key).path}]"
 
 
 def _guard_fields(trace: Trace) -> None:
@@ -47,35 +121,52 @@ def _guard_fields(trace: Trace) -> None:
 
 def guard_items(trace: Trace) -> None:
     """The type of a container and all that it holds, but not what it is identical to."""
-    options, policy = trace.builder.options, trace.policy
-    if trace.path in options.dynamic_length:
-        if not isinstance(trace.value, tuple | list | set | frozenset | dict):
+    builder, policy, container = trace.builder, trace.policy, trace.value
+    if trace.path in builder.options.dynamic_length:
+        if not isinstance(container, tuple | list | set | frozenset | dict):
             raise trace.refusal("its type cannot have a dynamic length")
         return guard_any_length(trace)
-    trace.builder.deduction.when(COMPUTED, lambda: _mention_names(trace))
-    is_pinned = policy.scalars and policy.items and not options.marks_below(trace.path)
-    if is_pinned and _is_flat(trace.value):
-        return trace.guard_equal()
+    builder.settling.check_whole(container, trace.path, policy.foreign)
+    is_pinned = policy.scalars and policy.items and not builder.options.marks_below(trace.path)
+    if is_pinned and _is_flat(container) and not builder.settling.was_written(container):
+        trace.guard_equal()
+        return _guard_order(trace)
+    base: Any = container_base(container)
+    if (size := base.__len__(container)) > _MOST_GUESSED and _is_guess(trace):
+        trace.guard_identity()
+        return trace.guard_length()
+    if size > _MOST_KEYS and refusals.is_too_large(container, policy.scalars and policy.items):
+        raise refusals.too_large(trace)
     trace.guard_type()
     inner = policy if policy.items else policy.but(scalars=False)
     pinned = policy.but(scalars=True, items=True)
-    for item in trace.guard_structure(lambda keys: keys.under(pinned).guard()):
-        item.under(inner).guard()
+    items = trace.guard_structure(lambda keys: keys.under(pinned).guard())
+    keys = list(base.keys(container)) if isinstance(container, dict) else []
+    for place, item in enumerate(items):
+        if not keys or builder.settling.is_state(container, keys[place], item.path, policy):
+            item.under(inner).guard()
 
 
-def _mention_names(trace: Trace) -> None:
-    """Code that uses `getattr` may take its names from this container's items or keys."""
-    base: Any = container_base(trace.value)
-    if base.__len__(trace.value) <= _MOST_NAMES:
-        texts = [item for item in base.__iter__(trace.value) if type(item) is str]
-        trace.builder.deduction.mention(sorted(filter(str.isidentifier, texts)))
+def _is_guess(trace: Trace) -> bool:
+    return trace.policy.foreign or trace.builder.deduction.is_guessing
+
+
+def _guard_order(trace: Trace) -> None:
+    """Equal sets may iterate in different orders."""
+    if type(trace.value) in (set, frozenset) and len(trace.value) > 1:
+        order = trace.apply(tuple)
+        order.check(
+            Equals(trace.builder.extern(order.value, Use.FROZEN, f"order of {trace.path}", True))
+        )
 
 
 def guard_any_length(trace: Trace) -> None:
     """Each item must be of a kind that one of the present items has."""
-    loose = trace.policy.but(scalars=False, objects=False, arrays=False, contents=False)
+    loose = trace.policy.but(
+        scalars=False, objects=False, arrays=False, baked=False, contents=False
+    )
     trace.guard_type()
-    with trace.builder.deduction.aside():
+    with trace.builder.aside():
         items = trace.guard_structure(lambda keys: None)
         kinds = dict.fromkeys(_kind_of(item.under(loose)) for item in items)
     if kinds:
@@ -86,7 +177,7 @@ def guard_any_length(trace: Trace) -> None:
 
 def _kind_of(item: Trace) -> tuple[Check, ...]:
     """The checks on the item itself: a type and a length, or an array's metadata."""
-    with item.builder.deduction.aside():
+    with item.builder.aside():
         item.guard()
         item.guard_type()
         guards = [clause for clause in item.builder.speculated() if isinstance(clause, Guard)]
@@ -102,8 +193,15 @@ def _is_flat(value: Any) -> bool:
     """Whether one `equals` says all that there is to say."""
     kind = type(value)
     if kind is dict:  # a small one is better guarded by its keys: a miss then names the item
-        return len(value) > _MOST_KEYS and all(map(is_plain, value.items()))
-    return kind in (tuple, list, set, frozenset) and all(map(is_plain, value))
+        return len(value) > _MOST_KEYS and all(map(_is_ordered, value.items()))
+    return kind in (tuple, list, set, frozenset) and all(map(_is_ordered, value))
+
+
+def _is_ordered(value: Any) -> bool:
+    """Whether it is plain, and has no set inside."""
+    if type(value) is tuple:
+        return all(map(_is_ordered, value))
+    return type(value) is not frozenset and is_plain(value)
 
 
 @register("builtins.dict_keys", "builtins.dict_values", "builtins.dict_items")

@@ -1,4 +1,4 @@
-"""What the layers of torch, Paddle and MindSpore have in common."""
+"""What the layers of Paddle and MindSpore have in common."""
 
 from collections.abc import Collection, Container
 
@@ -11,7 +11,9 @@ def guard_tables(layer: Trace, tables: Collection[str], of_attributes: Container
 
     The items of those `of_attributes` are read as the layer's attributes, and so are named.
     """
-    inner = layer.under(layer.policy.but(arrays=True)) if layer.policy.objects else layer
+    inner = (
+        layer.under(layer.policy.but(arrays=True, baked=True)) if layer.policy.objects else layer
+    )
     for name in tables:
         table = inner.attr("__dict__").item(name).at(f"{layer.path}.{name}")
         if name in of_attributes and table.guard_keys():

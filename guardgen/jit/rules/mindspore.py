@@ -6,9 +6,10 @@ from typing import Any
 from guardgen.evaluate.described import Described
 from guardgen.jit.builder import Trace
 from guardgen.jit.registry import register
+from guardgen.jit.rules.attributes import guard_attributes
 from guardgen.jit.rules.containers import guard_any_length, guard_items
 from guardgen.jit.rules.layers import guard_tables
-from guardgen.jit.rules.objects import guard_attributes, guard_class_of, guard_instance
+from guardgen.jit.rules.objects import guard_class_of, guard_instance
 from guardgen.jit.rules.stored import fields_of
 from guardgen.libraries.mindspore import MINDSPORE
 from guardgen.spec import arrays
@@ -29,7 +30,7 @@ def guard_tensor(trace: Trace) -> None:
     stored = Described(MINDSPORE, trace.value)
     if "__ms_mutable__" in vars(trace.value):
         trace = _as_mutable(trace)
-    if not trace.visit(trace.policy.arrays):
+    if not trace.visit(trace.policy.baked):
         return
     _guard_grad_mode(trace)
     guard_class_of(trace)
@@ -60,7 +61,7 @@ def _as_mutable(trace: Trace) -> Trace:
     """The marker overrides the options, but not a path that is listed as `constant`."""
     if trace.path in trace.builder.options.constant:
         return trace
-    policy = trace.policy.but(scalars=False, items=False, contents=False, arrays=False)
+    policy = trace.policy.but(scalars=False, items=False, contents=False, arrays=False, baked=False)
     return trace.under(policy)
 
 
@@ -86,7 +87,7 @@ def guard_mutable_container(trace: Trace) -> None:
 
 @register("mindspore.nn.cell.Cell")
 def guard_cell(trace: Trace) -> None:
-    members = vars(trace.value)
+    trace, members = trace.under(trace.policy.but(whole=True)), vars(trace.value)
     tables = [name for name in _CHILDREN if name in members]
     unused = [name for name, value in members.items() if _is_unused_table(name, value)]
     if guard_instance(trace, _mindspore()._c_expression.Cell_, (*tables, *unused, *_CACHES)):
@@ -103,6 +104,7 @@ def _is_unused_table(name: str, value: object) -> bool:
 
 @register("mindspore.ops.primitive.Primitive")
 def guard_primitive(trace: Trace) -> None:
+    trace = trace.under(trace.policy.but(whole=True))
     guard_instance(trace, _mindspore()._c_expression.Primitive_)
 
 

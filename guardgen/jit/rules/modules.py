@@ -1,56 +1,86 @@
-"""Modules, of which code reads the attributes that it names."""
+"""Modules, and the globals of functions: the names that code looks up in them."""
 
 import inspect
+from functools import partial
 from types import ModuleType
+from typing import Any
 
 from guardgen.jit.builder import Trace
-from guardgen.jit.policy import ENVIRONMENT, TRUSTING
+from guardgen.jit.policy import ENVIRONMENT, FOREIGN
+from guardgen.jit.reading import facts
 from guardgen.jit.registry import register
+from guardgen.jit.rules.namespaces import guard_matches, is_machinery, slot_of
 from guardgen.jit.rules.objects import guard_class_of
-from guardgen.jit.rules.origin import is_followed
-from guardgen.jit.rules.patterns import guard_matches, is_machinery
-from guardgen.jit.rules.reads import ANYTHING, whole
 from guardgen.jit.rules.scalars import guard_decimal_context
 from guardgen.jit.rules.torch import guard_modes
-from guardgen.spec.checks import Lacks
-from guardgen.spec.expression import Expression
 
 
 @register(ModuleType)
 def guard_module(trace: Trace) -> None:
     names, deduction = vars(trace.value), trace.builder.deduction
-    is_own = is_followed(trace, names.get("__name__"))
-    trace = trace.under(ENVIRONMENT if is_own else TRUSTING)
+    is_followed = trace.builder.origins.is_followed(names.get("__name__"))
+    trace = trace.under(ENVIRONMENT if is_followed else FOREIGN)
+    if not trace.visit(pin=True):
+        return
 
-    def guard_name(name: str) -> None:
-        if "*" in name:
-            for match in guard_matches(trace.attr("__dict__"), name) if is_own else ():
-                guard_name(match)
-        elif name in names:
-            if not is_machinery(name):
-                trace.attr(name).guard()
-        elif is_own:
-            trace.attr("__dict__").check(Lacks((Expression.constant(name),)))
+    def guard_name(name: str, escapes: bool = False, may_wait: bool = True) -> None:
+        if name in names and not is_machinery(name):
+            if slot_of(trace.attr("__dict__"), name, f"{trace.path}.{name}"):
+                found = trace.attr(name)
+                (found.guard if escapes else found.guard_uses)()
         elif _is_flag(trace.value, name):
             trace.attr(name).guard()
+        elif may_wait and not is_followed:  # it may be imported lazily
+            deduction.when(facts.COMPILED, partial(guard_name, name, True, may_wait=False))
+        elif name not in names:
+            slot_of(trace.attr("__dict__"), name, f"{trace.path}.{name}")
+            if "__getattr__" in names:
+                guard_name("__getattr__", escapes=True)
 
-    def expose() -> None:
-        deduction.when(ANYTHING, lambda: deduction.guess(lambda: guard_name("*")))
+    def guard_pattern(pattern: str) -> None:
+        if is_followed or pattern != "*":
+            for name in guard_matches(trace.attr("__dict__"), pattern):
+                deduction.guess(partial(guard_name, name, escapes=True))
 
-    if is_own and (known_as := trace.path.rpartition(".")[2]).isidentifier():
-        deduction.when(whole(known_as), expose)  # code that only reads `it.name` cannot search it
-    elif is_own:
-        expose()
-    if trace.visit(pin=True):
-        deduction.watch(guard_name)
-        if type(trace.value) is not ModuleType:
-            guard_class_of(trace)
-        if is_own and "__getattr__" in names:
-            guard_name("__getattr__")
-        if names.get("__name__") == "torch":
-            guard_modes(trace)
-        elif names.get("__name__") == "decimal":
-            guard_decimal_context(trace)
+    def guard_mentions(_: None) -> None:
+        deduction.on_mention([names, vars(type(trace.value))], partial(guard_name, escapes=True))
+        if is_followed:
+            deduction.on(facts.UNKNOWN, facts.PROBE, partial(guard_name, escapes=True))
+            deduction.on(facts.UNKNOWN, facts.PATTERN, guard_pattern)
+
+    trace.on(facts.NAME, lambda name: None if name == "__dict__" else guard_name(name))
+    trace.on(facts.PATTERN, guard_pattern)
+    trace.on(facts.WHOLE, lambda _: guard_pattern("*"))
+    trace.on(facts.ESCAPED, guard_mentions)
+    guard_lookups(trace.attr("__dict__"), trace.path + ".")
+    if type(trace.value) is not ModuleType:
+        guard_class_of(trace)
+    if names.get("__name__") == "torch":
+        guard_modes(trace)
+    elif names.get("__name__") == "decimal":
+        guard_decimal_context(trace)
+
+
+def guard_lookups(namespace: Trace, prefix: str) -> None:
+    """What code reads from globals that it holds as a dict, as with `globals()[name]`."""
+    deduction = namespace.builder.deduction
+    if not deduction.is_new((id(namespace.value), guard_lookups)):
+        return
+
+    def guard_key(key: Any) -> None:
+        is_name = type(key) is str and not is_machinery(key)
+        if is_name and (found := slot_of(namespace, key, prefix + key)):
+            found.guard()
+
+    def guard_pattern(pattern: str) -> None:
+        if not namespace.policy.foreign or pattern != "*":
+            for name in guard_matches(namespace, pattern):
+                deduction.guess(partial(guard_key, name))
+
+    namespace.on(facts.KEY, guard_key)
+    namespace.on(facts.HAS, guard_key)
+    namespace.on(facts.PATTERN, guard_pattern)
+    namespace.on(facts.ESCAPED, lambda _: guard_pattern("*"))
 
 
 def _is_flag(module: ModuleType, name: str) -> bool:

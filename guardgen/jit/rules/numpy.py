@@ -1,12 +1,16 @@
 """NumPy's arrays, scalars and dtypes."""
 
+import functools
 import gc
 import sys
 from collections.abc import Iterable
+from types import FunctionType
 from typing import Any
 
 from guardgen.jit.builder import Trace
 from guardgen.jit.registry import register
+from guardgen.jit.rules.memory import note_compared, note_passed
+from guardgen.jit.rules.namespaces import home_of
 from guardgen.jit.rules.objects import guard_additions, guard_instance
 from guardgen.spec import arrays
 from guardgen.spec.expression import Expression
@@ -16,7 +20,12 @@ _OF_ADDRESSES = ("ctypes", "__array_interface__", "shares_memory", "may_share_me
 
 
 def sizes(numbers: Iterable[int]) -> tuple[Expression, ...]:
-    return tuple(Expression.constant(int(number)) for number in numbers)
+    return tuple(map(_size, numbers))
+
+
+@functools.lru_cache(maxsize=4096)
+def _size(number: int) -> Expression:
+    return Expression.constant(int(number))
 
 
 @register("numpy.ndarray")
@@ -48,9 +57,14 @@ def guard_ndarray(trace: Trace) -> None:
         for flag in ("aligned", "writeable"):
             trace.attr("flags").attr(flag).guard_identity()
     _guard_details(trace)
-    if trace.policy.contents and array.dtype.hasobject and array.dtype.kind != "T":
+    if not trace.policy.baked:
+        note_passed(trace)
+    if not trace.policy.contents and not trace.policy.baked:
+        return
+    note_compared(trace, array.nbytes)
+    if array.dtype.hasobject and array.dtype.kind != "T":
         trace.apply(_objects_in).at(trace.path + ".flat").guard()
-    elif trace.policy.contents:
+    else:
         trace.guard_equal()
 
 
@@ -118,5 +132,15 @@ def _callables_in(ufunc: Any) -> tuple[Any, ...]:
     return tuple(filter(callable, gc.get_referents(ufunc)))
 
 
-register("numpy._ArrayFunctionDispatcher")(Trace.guard_identity)
+@register("numpy._ArrayFunctionDispatcher")
+def guard_dispatcher(trace: Trace) -> None:
+    """Such as `np.sum`, which leads to a function in Python."""
+    if trace.visit(pin=True) and type(inner := trace.value.__wrapped__) is FunctionType:
+        home = home_of(trace, inner.__globals__)
+        if home and inner.__globals__.get(inner.__name__) is trace.value:
+            trace = home.attr("__dict__").item(inner.__name__)
+            trace.guard_identity()
+        trace.attr("__wrapped__").guard_uses()
+
+
 register("numpy.str_", "numpy.bytes_")(guard_numpy_scalar)  # their first base is the builtin

@@ -1,126 +1,132 @@
-"""Instances: their identity, their class and their attributes."""
+"""Instances: their identity, their class, and when all their attributes count."""
 
 import struct
-from collections.abc import Container, Iterator
-from types import GetSetDescriptorType, MemberDescriptorType
+from collections.abc import Container
+from functools import partial
 from typing import Any
 
 from guardgen.jit.builder import Trace
-from guardgen.jit.policy import ENVIRONMENT, TRUSTING
+from guardgen.jit.reading import facts
+from guardgen.jit.reading.origins import can_be_patched
+from guardgen.jit.reading.storage import hides_its_dict
 from guardgen.jit.registry import register
-from guardgen.jit.rules.origin import can_be_patched, is_followed_class
-from guardgen.jit.rules.reads import COMPUTED
-from guardgen.members import ABSENT, class_member
-from guardgen.spec.checks import NoAttr
+from guardgen.jit.rules.attributes import Attributes, guard_attributes, slots_of
 
 _WORD = struct.calcsize("P")
+_PLAIN_BASES = ("builtins", "abc", "typing")
 
 
 @register(object)
-def guard_instance(trace: Trace, base: type = object, skip: Container[str] = ()) -> bool:
-    """Guard all that the value's class adds to `base`. False if that was done before.
+def guard_instance(
+    trace: Trace, base: type = object, skip: Container[str] = (), private: Container[str] = ()
+) -> bool:
+    """Guard what the value's class adds to `base`. False if that was done before.
 
     An object that only equals itself is pinned. One with an `__eq__` may be replaced by its like.
     """
     kind: Any = type(trace.value)
-    if _has_hidden_state(kind, base) or _hides_its_dict(kind):
+    if _has_hidden_state(kind, base) or hides_its_dict(kind):
         _guard_opaque(trace)
         return False
-    pin = trace.policy.objects and kind.__eq__ is object.__eq__
+    policy, deduction = trace.policy, trace.builder.deduction
+    pin = policy.objects and (kind.__eq__ is object.__eq__ or policy.foreign)
     if not trace.visit(pin):
         return False
-    guard_class_of(trace, is_deep=can_be_patched(kind))
-    guard_attributes(trace.under(trace.policy.but(arrays=True)) if pin else trace, skip)
+    deduction.signal(facts.OPEN)
+    guard_class_of(trace)
+    inner = policy.but(arrays=pin or policy.arrays, baked=policy.objects or policy.baked)
+    attributes = Attributes(trace.under(inner.but(private=False)), skip, private)
+    attributes.guard_uses()
+    if not policy.whole:
+        trace.on(facts.WHOLE, lambda _: deduction.guess(trace.under(policy.but(whole=True)).guard))
+        trace.on(facts.ESCAPED, lambda _: _guard_escaped(trace, attributes, pin))
     return True
 
 
-def guard_class_of(trace: Trace, is_deep: bool = False) -> None:
-    """The type, and what it defines if it is the user's own or `is_deep` asks for that."""
+def _guard_escaped(trace: Trace, attributes: Attributes, is_pinned: bool) -> None:
+    """Guard it all wherever something that is neither read nor watched may look at it."""
+    builder, deduction = trace.builder, trace.builder.deduction
+
+    def guard_all() -> None:
+        attributes.guard_all()
+        deduction.note((id(type(trace.value)), facts.WHOLE, None))
+
+    def guard_if_copied() -> None:
+        if (watch := builder.settling.watch) and watch.has_run and not watch.has_met(trace.value):
+            deduction.signal(facts.UNWATCHED)
+
+    if not is_pinned:  # compiled code may keep it, or native code compare it
+        deduction.guess(attributes.guard_all)
+    if trace.policy.foreign:
+        return
+    if trace.source.text in builder.arguments and has_callers(trace, type(trace.value)):
+        deduction.when(facts.WATCHED, guard_if_copied)
+    deduction.when(facts.EXPOSED, partial(deduction.note, (id(trace.value), facts.WHOLE, None)))
+    if has_callers(trace, type(trace.value)):
+        deduction.if_unwatched(guard_all)
+    else:
+        deduction.when(facts.LIBRARY, partial(deduction.if_unwatched, guard_all))
+
+
+def has_callers(trace: Trace, kind: type) -> bool:
+    """Whether the class has a library's code in it, which is not read."""
+    bases = (base for base in kind.__mro__ if base.__module__ not in _PLAIN_BASES)
+    return not all(map(trace.builder.origins.is_followed_class, bases))
+
+
+def guard_class_of(trace: Trace) -> None:
+    """The type, and those of its members that are used."""
     trace.guard_type()
-    kind = type(trace.value)
-    is_new = not trace.builder.deduction.has_visited(kind)
-    if is_new and (is_deep or is_followed_class(trace, kind)):
-        trace.type().at(kind.__name__).under(ENVIRONMENT).guard()
+    kind, builder = type(trace.value), trace.builder
+    if not can_be_patched(kind):
+        return
+    if id(kind) not in builder.aliases.first:
+        trace.type().at(kind.__name__).guard_uses()
+    if trace.policy.whole:
+        builder.deduction.note((id(kind), facts.WHOLE, None))
+    trace.on(facts.ESCAPED, lambda _: builder.deduction.note((id(kind), facts.LENT, None)))
 
 
 def guard_additions(trace: Trace) -> None:
     """What a class of the user's own adds to a library's type, whose rule guards the rest."""
     kind = type(trace.value)
-    own = [base for base in kind.__mro__ if is_followed_class(trace, base)]
+    own = [base for base in kind.__mro__ if trace.builder.origins.is_followed_class(base)]
     if own and trace.visit():
+        trace.builder.reading.escape(trace.value)
         guard_class_of(trace)
-        inherited = [name for name, slot in _slots(kind) if slot.__objclass__ not in own]
+        inherited = [name for name, slot in slots_of(kind) if slot.__objclass__ not in own]
         guard_attributes(trace, skip=inherited)
-
-
-def guard_attributes(trace: Trace, skip: Container[str] = ()) -> None:
-    """Which attributes the instance itself has, and the value of each but those in `skip`."""
-    for name, slot in _slots(type(trace.value)):
-        if name not in skip:
-            _guard_slot(trace, name, slot)
-    if type(trace.value).__dictoffset__:
-        guard_namespace(trace, skip)
-
-
-def guard_namespace(trace: Trace, skip: Container[str] = ()) -> None:
-    namespace = trace.namespace()
-    if not namespace.guard_keys():
-        return namespace.guard()
-    for name in [name for name in namespace.value if name not in skip]:
-        namespace.item(name).at(f"{trace.path}.{name}").guard()
-
-
-def _guard_slot(trace: Trace, name: str, slot: Any) -> None:
-    try:
-        slot.__get__(trace.value)
-    except AttributeError:
-        return trace.check(NoAttr((name,)))
-    is_hidden = getattr(type(trace.value), name, None) is not slot
-    value = trace.apply(slot.__get__) if is_hidden else trace.attr(name)
-    value.at(f"{trace.path}.{name}").guard()
-
-
-def _slots(kind: type) -> Iterator[tuple[str, Any]]:
-    for base in kind.__mro__:
-        for name, member in vars(base).items() if "__slots__" in vars(base) else ():
-            if type(member) is MemberDescriptorType and member.__objclass__ is base:
-                yield name, member
 
 
 def _has_hidden_state(kind: type, base: type) -> bool:
     """Whether instances are larger than the base and their visible attributes account for."""
-    words = len([*_slots(kind)]) - len([*_slots(base)])
+    words = len([*slots_of(kind)]) - len([*slots_of(base)])
     words += kind.__weakrefoffset__ > 0 and not base.__weakrefoffset__
     words += kind.__dictoffset__ not in (0, -1) and not base.__dictoffset__
     grown = kind.__basicsize__ - base.__basicsize__
     return grown > words * _WORD or kind.__itemsize__ != base.__itemsize__
 
 
-def _hides_its_dict(kind: type) -> bool:
-    reader = class_member(kind, "__dict__")
-    is_stock = reader is ABSENT or isinstance(reader, GetSetDescriptorType | MemberDescriptorType)
-    return bool(kind.__dictoffset__) and not is_stock
-
-
 def _guard_opaque(trace: Trace) -> None:
     if callable(trace.value) and "__wrapped__" in getattr(trace.value, "__dict__", ()):
-        return guard_wrapper(trace)
-    if not trace.policy.lenient and not trace.builder.deduction.is_guessing:
-        raise trace.refusal(
-            "it has state that no guard can read. If compiled code cannot depend on that state,"
-            f" pass constant=[{trace.path!r}] to guard its identity alone; or give its type a rule"
-            " with guardgen.jit.register",
-        )
-    trace.guard_identity()
+        guard_wrapper(trace)
+    elif callable(trace.value) and type(trace.value).__name__ in _NATIVE_FUNCTIONS:
+        trace.guard_identity()
+    else:
+        trace.guard_hidden()
 
 
-def guard_wrapper(trace: Trace) -> None:
+_NATIVE_FUNCTIONS = ("cython_function_or_method", "fused_cython_function", "nb_func", "fortran")
+
+
+def guard_wrapper(trace: Trace) -> bool:
     """A callable that stands for another, and whose own state is only a cache."""
-    if trace.visit(pin=True):
-        trace.attr("__wrapped__").guard()
-        namespace = trace.attr("__dict__")
-        for name in list(namespace.value):
-            if not name.startswith("__") and name not in ("cache", "cache_parameters"):
-                attribute = namespace.item(name).at(f"{trace.path}.{name}")
-                attribute.under(TRUSTING).guard()
-        trace.builder.deduction.when(COMPUTED, lambda: namespace.guard_keys())
+    if is_new := trace.visit(pin=True):
+        trace = trace.under(trace.policy.but(whole=False))
+        trace.attr("__wrapped__").at(trace.path).guard()
+        attributes = Attributes(trace.under(trace.policy.but(lenient=True)), skip=_OF_WRAPPERS)
+        attributes.guard_uses()
+    return is_new
+
+
+_OF_WRAPPERS = ("cache", "cache_parameters", "__deepcopy__", "__reduce_ex__")

@@ -9,8 +9,9 @@ from guardgen import guards
 from guardgen.evaluate.described import Described
 from guardgen.jit.builder import Trace
 from guardgen.jit.registry import register
+from guardgen.jit.rules.attributes import guard_attributes
 from guardgen.jit.rules.layers import guard_tables
-from guardgen.jit.rules.objects import guard_attributes, guard_class_of, guard_instance
+from guardgen.jit.rules.objects import guard_class_of, guard_instance
 from guardgen.jit.rules.stored import fields_of
 from guardgen.libraries.paddle import DTYPES, PADDLE
 from guardgen.libraries.vocabulary import PLACEMENTS
@@ -26,7 +27,7 @@ _BOOKKEEPING = ("_helper", "_op_recorder")  # for building static programs
 @register("paddle.Tensor")
 def guard_tensor(trace: Trace) -> None:
     paddle, whole = _paddle(), Described(PADDLE, trace.value)
-    if not trace.visit(trace.policy.arrays):
+    if not trace.visit(trace.policy.baked):
         return
     _guard_grad_mode(trace)
     guard_class_of(trace)
@@ -71,6 +72,7 @@ def _guard_grad_mode(trace: Trace) -> None:
 
 @register("paddle.nn.layer.layers.Layer")
 def guard_layer(trace: Trace) -> None:
+    trace = trace.under(trace.policy.but(whole=True))
     tables = [name for name in _tables() if name in vars(trace.value)]
     if guard_instance(trace, skip=(*tables, *_BOOKKEEPING)):
         guard_tables(trace, tables, ("_parameters", "_buffers", "_sub_layers"))

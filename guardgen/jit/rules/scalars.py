@@ -1,20 +1,23 @@
 """Immutable values."""
 
 import decimal
+import enum
 import functools
 from typing import Any
 
 from guardgen.guards.plain import SCALARS
 from guardgen.jit.builder import Trace
+from guardgen.jit.reading.texts import fields_in
 from guardgen.jit.registry import register
 from guardgen.jit.rules.objects import guard_additions, guard_instance
-from guardgen.jit.rules.origin import is_followed_class
-from guardgen.jit.rules.reads import names_in
+from guardgen.jit.rules.stdlib import guard_member
 
 
 @register(*SCALARS, range, "decimal.Decimal", "datetime.timedelta")
 def guard_scalar(trace: Trace) -> None:
     kind = type(trace.value)
+    if issubclass(kind, enum.Enum):
+        return guard_member(trace)
     base: Any = next(base for base in reversed(kind.__mro__) if _is_scalar(base))
     if base.__module__ == "decimal":
         guard_decimal_context(trace)
@@ -26,8 +29,8 @@ def guard_scalar(trace: Trace) -> None:
     if not trace.policy.scalars:
         return trace.guard_type()
     trace.guard_equal()
-    if kind is str:  # it may be given to `getattr`, or be a format
-        trace.builder.deduction.mention(names_in(trace.value))
+    if kind is str and "{" in trace.value:  # it may be a format
+        trace.builder.deduction.mention(fields_in(trace.value))
 
 
 def guard_decimal_context(trace: Trace) -> None:
@@ -55,12 +58,14 @@ def guard_by_repr(trace: Trace) -> None:
     if not trace.policy.scalars:
         return
     kind = type(trace.value)
-    base: Any = next((b for b in kind.__mro__ if not is_followed_class(trace, b)), object)
+    base: Any = next(
+        (b for b in kind.__mro__ if not trace.builder.origins.is_followed_class(b)), object
+    )
     if base is object or kind.__repr__ is base.__repr__:
         trace.guard_repr()
     else:  # a subclass's own may leave things out
         trace.apply(base.__repr__).guard_equal()
-    if is_followed_class(trace, type(getattr(trace.value, "tzinfo", None))):
+    if trace.builder.origins.is_followed_class(type(getattr(trace.value, "tzinfo", None))):
         trace.attr("tzinfo").guard()
 
 
@@ -71,7 +76,7 @@ def guard_accessor(trace: Trace) -> None:
     parts.guard()
     for part in parts.value:
         if type(part) is str:
-            trace.builder.deduction.mention(names_in(part))
+            trace.builder.deduction.mention(part.split("."))
 
 
 def _parts(accessor: Any) -> tuple[Any, ...]:

@@ -13,21 +13,21 @@ from guardgen.jit.rules.objects import (
     guard_additions,
     guard_class_of,
     guard_instance,
-    guard_namespace,
 )
 
 
 @register(threading.local)
 def guard_thread_local(trace: Trace) -> None:
     """Its `__dict__` is that of the calling thread."""
-    if guard_instance(trace, threading.local):
-        guard_namespace(trace.under(trace.policy.but(arrays=trace.policy.objects)))
+    guard_instance(trace, threading.local)
 
 
 @register(contextvars.ContextVar)
 def guard_context_variable(trace: Trace) -> None:
     if trace.visit(pin=True):
-        trace.under(trace.policy.but(arrays=True)).apply(_held_by).at(trace.path).guard()
+        trace.under(trace.policy.but(arrays=True, baked=True)).apply(_held_by).at(
+            trace.path
+        ).guard()
 
 
 def _held_by(variable: contextvars.ContextVar[Any]) -> tuple[Any, ...]:
@@ -46,12 +46,13 @@ def guard_exception(trace: Trace) -> None:
 
 @register(enum.Enum)
 def guard_member(trace: Trace) -> None:
+    trace.builder.reading.escape(trace.value)
     if not trace.policy.scalars:
         guard_class_of(trace)
     elif trace.visit(pin=True):
         guard_class_of(trace)
         trace.attr("_value_").guard()
-        namespace = trace.under(trace.policy.but(arrays=True)).attr("__dict__")
+        namespace = trace.under(trace.policy.but(arrays=True, baked=True)).attr("__dict__")
         for name in list(namespace.value):
             if not (name.startswith("_") and name.endswith("_")):  # those are `enum`'s own
                 namespace.item(name).at(f"{trace.path}.{name}").guard()

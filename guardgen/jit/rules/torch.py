@@ -1,5 +1,6 @@
 """torch's tensors, parameters and modules."""
 
+import ctypes
 import functools
 import sys
 from collections.abc import Callable
@@ -10,15 +11,17 @@ from guardgen.evaluate.claims import Claim, miss_of
 from guardgen.evaluate.scope import Scope, Subject
 from guardgen.jit.builder import Trace
 from guardgen.jit.policy import TRUSTING
+from guardgen.jit.reading import facts
 from guardgen.jit.registry import register
+from guardgen.jit.rules.attributes import guard_attributes
 from guardgen.jit.rules.containers import guard_items
-from guardgen.jit.rules.layers import guard_tables
+from guardgen.jit.rules.memory import note_compared, note_passed
+from guardgen.jit.rules.namespaces import home_of
 from guardgen.jit.rules.numpy import sizes
-from guardgen.jit.rules.objects import guard_attributes, guard_class_of, guard_instance
-from guardgen.jit.rules.origin import is_followed_class
-from guardgen.jit.rules.reads import COMPUTED
+from guardgen.jit.rules.objects import guard_class_of, guard_instance
 from guardgen.spec import arrays
 
+_ALIGNMENT = 16  # the bytes that compilers for tensors take an address to be a multiple of
 _OF_HISTORY = ("is_leaf", "retains_grad", "grad_fn", "is_inference")
 _OF_STORAGE = ("storage_offset", "_base", "_is_view", "is_shared", "is_pinned")
 _OF_ADDRESSES = ("data_ptr", "is_set_to")
@@ -26,30 +29,39 @@ _OF_ADDRESSES = ("data_ptr", "is_set_to")
 
 @register("torch.Tensor")
 def guard_tensor(trace: Trace) -> None:
-    torch, tensor = _torch(), trace.value
-    if not trace.visit(trace.policy.arrays):
+    tensor, policy, when = trace.value, trace.policy, trace.builder.deduction.when
+    if miss_of(_check_dense, trace) or tensor.is_quantized:
+        why = "it is sparse, nested, quantized, lazily conjugated or without memory of its own"
+        return trace.guard_hidden(why)
+    if not trace.visit(policy.baked):
         return
     guard_modes(trace)
     guard_class_of(trace)
-    if vars(tensor) or type(tensor) not in (torch.Tensor, torch.nn.Parameter):
-        guard_attributes(trace)
-    else:
-        trace.builder.deduction.when(COMPUTED, lambda: guard_attributes(trace))
+    guard_attributes(trace)
     trace.check(_metadata(trace))
     guard_autograd(trace)
-    if trace.policy.objects:
-        trace.builder.deduction.when(_OF_STORAGE, lambda: trace.apply(_storage).guard_equal())
-        trace.builder.deduction.when(_OF_ADDRESSES, lambda: trace.attr("data_ptr").call().guard())
-    if trace.policy.contents:
+    if policy.objects:
+        when(_OF_STORAGE, lambda: trace.apply(_storage).guard_equal())
+        when(_OF_ADDRESSES, lambda: trace.attr("data_ptr").call().guard())
+    if policy.contents:
+        _guard_contents(trace)
+    elif policy.baked:
+        trace.on(facts.ELEMENTS, lambda _: _guard_contents(trace))
+    if not policy.baked:
+        note_passed(trace)
+        if tensor.data_ptr() % _ALIGNMENT:
+            trace.builder.operation(f"x.data_ptr() % {_ALIGNMENT} != 0", x=trace).guard_truth()
+
+
+def _guard_contents(trace: Trace) -> None:
+    if not trace.value.is_meta:
+        note_compared(trace, trace.value.nbytes)
         trace.apply(_contents).guard_equal()
 
 
 def _metadata(trace: Trace) -> arrays.Torch:
     tensor = trace.value
-    if miss_of(_check_dense, trace) or tensor.is_quantized:
-        raise trace.refusal(
-            "it is sparse, nested, quantized, lazily conjugated or without memory of its own"
-        )
+    is_aligned = not trace.policy.baked and tensor.data_ptr() % _ALIGNMENT == 0
     return arrays.Torch(
         (
             arrays.Dtype((str(tensor.dtype).removeprefix("torch."),)),
@@ -57,6 +69,7 @@ def _metadata(trace: Trace) -> arrays.Torch:
             arrays.Strides(sizes(tensor.stride())),
             arrays.Device(tensor.device.type, tensor.device.index),
             arrays.RequiresGrad(tensor.requires_grad),
+            *[arrays.Aligned(_ALIGNMENT)] * is_aligned,
         )
     )
 
@@ -86,7 +99,7 @@ def _history(tensor: Any) -> tuple[object, ...]:
 
 def _contents(tensor: Any) -> bytes:
     flat = tensor.detach().cpu().reshape(-1).clone(memory_format=_torch().contiguous_format)
-    return bytes(flat.view(_torch().uint8).tolist())
+    return ctypes.string_at(flat.data_ptr(), flat.nbytes)
 
 
 def _torch() -> Any:
@@ -117,8 +130,8 @@ def _guard_stack(trace: Trace, length: Callable[[], int], mode_at: Callable[[int
     for place in range(count.value):
         mode = trace.builder.call(mode_at, place)
         mode.guard_type()
-        if is_followed_class(trace, type(mode.value)):
-            mode.under(TRUSTING.but(objects=False)).guard()
+        if trace.builder.origins.is_followed_class(type(mode.value)):
+            mode.under(TRUSTING.but(objects=False, whole=True)).guard()
     return bool(count.value)
 
 
@@ -132,19 +145,16 @@ def _guard_gradient(trace: Trace) -> None:
 
 @register("torch.nn.modules.module.Module")
 def guard_module(trace: Trace) -> None:
-    tables = [name for name in _tables() if name in vars(trace.value)]
-    if not guard_instance(trace, skip=tables):
-        return
-    guard_tables(trace, tables, ("_parameters", "_buffers", "_modules"))
-    guard_modes(trace)
-    _guard_global_hooks(trace)
+    if guard_instance(trace, private=_tables()):
+        guard_modes(trace)
+        trace.builder.deduction.if_unwatched(lambda: _guard_global_hooks(trace))
 
 
 def _guard_global_hooks(trace: Trace) -> None:
-    shared = trace.builder.constant(vars(_torch().nn.modules.module), "torch_hooks")
-    if shared.is_new():
+    shared = vars(_torch().nn.modules.module)
+    if trace.builder.deduction.is_new(_guard_global_hooks) and (home := home_of(trace, shared)):
         for name in ("forward", "forward_pre", "backward", "backward_pre"):
-            guard_items(shared.item(f"_global_{name}_hooks"))
+            guard_items(home.attr("__dict__").item(f"_global_{name}_hooks"))
 
 
 @functools.cache
@@ -169,11 +179,11 @@ def guard_flags(trace: Trace) -> None:
             trace.attr(name).guard()
 
     if trace.visit(pin=True):
-        trace.builder.deduction.watch(guard_flag)
+        trace.on(facts.NAME, guard_flag)
+        trace.builder.deduction.on(facts.UNKNOWN, facts.NAME, guard_flag)
 
 
 register("torch.device")(Trace.guard_equal)
 register(
     *("torch.dtype", "torch.layout", "torch.memory_format", "torch.qscheme"),
-    *("torch._ops.OpOverloadPacket", "torch._ops.OperatorBase", "torch._ops._OpNamespace"),
 )(Trace.guard_identity)

@@ -4,16 +4,17 @@ from typing import Any
 
 from guardgen.jit.builder import Trace
 from guardgen.jit.registry import register
-from guardgen.jit.rules.objects import guard_additions, guard_class_of, guard_namespace
+from guardgen.jit.rules.attributes import guard_attributes
+from guardgen.jit.rules.objects import guard_additions, guard_class_of
 from guardgen.jit.rules.torch import guard_autograd
 
 
 @register("torch.distributed.tensor.DTensor")
 def guard_dtensor(trace: Trace) -> None:
-    if not trace.visit(trace.policy.arrays):
+    if not trace.visit(trace.policy.baked):
         return
     guard_class_of(trace)
-    guard_namespace(trace)
+    guard_attributes(trace, skip=("_local_tensor", "_spec"))
     trace.apply(_whole).guard_equal()
     for name in ("device_mesh", "placements", "_local_tensor"):
         trace.attr(name).guard()

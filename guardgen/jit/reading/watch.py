@@ -1,0 +1,238 @@
+"""Watching the function run inside a compiler: which lines run, and on which objects."""
+
+import functools
+import inspect
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from inspect import CO_VARARGS, CO_VARKEYWORDS
+from types import CodeType, FrameType, FunctionType, MethodType
+from typing import Any
+
+from guardgen.jit.reading import facts
+from guardgen.jit.reading.calls import ENTRY_POINTS, CallReader
+from guardgen.jit.reading.changes import Changes, Slot
+from guardgen.jit.reading.facts import ANY, UNKNOWN, Fact
+from guardgen.jit.reading.origins import Origins, Role, role_of, role_of_function
+from guardgen.members import ABSENT, class_member
+
+_MOST_LINES = 20_000  # of one code object; after that it is read once, with no value known
+_IGNORE: Any = (0).__init__  # type: ignore[misc]  # a trace function that runs no Python
+
+
+class Record:
+    """The facts from the lines of one code object that ran."""
+
+    def __init__(self, code: CodeType) -> None:
+        self.code = code  # so that its id stays its own
+        self.facts: dict[Fact, None] = {}
+        self.lines = 0
+
+
+class Watch:
+    """Within `run`, each line of the function and of what it calls is read just before it runs.
+
+    The facts are kept by code object. Deduction takes those of the functions that it reaches, so
+    whatever only the compiler leads to, such as its tracer, is left out.
+    """
+
+    def __init__(self, fn: Callable[..., Any], origins: Origins) -> None:
+        self.records: dict[int, Record] = {}
+        self.by_compiler: dict[Fact, None] = {}  # what the user's compiler reads for itself
+        self.changes = Changes()
+        self.has_run = False
+        self.is_partial = False
+        self.origins = origins
+        self._entries = frozenset(map(id, _entry_codes(fn)))
+        self._met: set[int] | None = None
+        self.depth = 0  # of calls of the function
+
+    @property
+    def has_seen_all(self) -> bool:
+        return self.has_run and not self.is_partial
+
+    def has_met(self, value: Any) -> bool:
+        """If not, the compiler may have run the function on a copy of the value."""
+        if self._met is None:
+            self._met = {fact[0] for record in self.records.values() for fact in record.facts}
+        return id(value) in self._met
+
+    def run(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        """A debugger's or a coverage tool's trace function is set aside meanwhile."""
+        earlier, ours = sys.gettrace(), self._on_call
+        sys.settrace(ours)
+        try:
+            return function(*args, **kwargs)
+        finally:
+            if (latest := sys.gettrace()) is not ours:
+                self.is_partial = True  # `breakpoint()` took over, or the stack ran out
+            sys.settrace(earlier if latest in (ours, None, _IGNORE) else latest)
+
+    def _on_call(self, frame: FrameType, event: str, argument: Any) -> Any:
+        code, module = frame.f_code, frame.f_globals.get("__name__")
+        is_entry = id(code) in self._entries
+        role = role_of(module if type(module) is str else "", code.co_name)
+        if role is Role.RELAY:
+            return None
+        if role is not Role.RECORDED and not is_entry:
+            self.is_partial |= role is Role.OPAQUE and self.depth > 0
+            return self._seal(frame)
+        if is_entry or self.depth:
+            if (record := self.records.get(id(code))) is None:
+                record = self.records[id(code)] = Record(code)
+            return _LiveReader(self, frame, record, is_entry).on_event
+        if self.origins.is_followed(module):
+            return _CompilerReader(self, frame).on_event
+        return None
+
+    @staticmethod
+    def _seal(frame: FrameType) -> Any:
+        """Watch nothing until this frame returns."""
+        ours = sys.gettrace()
+
+        def on_event(frame: FrameType, event: str, argument: Any) -> None:
+            if event == "return" and sys.gettrace() is _IGNORE:
+                frame.f_trace = None
+                sys.settrace(ours)
+
+        frame.f_trace_lines = False
+        sys.settrace(_IGNORE)
+        return on_event
+
+
+class _FrameReader(CallReader):
+    def __init__(self, frame: FrameType, record: Record) -> None:
+        super().__init__(record.facts.setdefault, frame.f_code, frame.f_globals, frame.f_builtins)
+        self._record = record
+        self._variables: Any = {}
+        self._is_straight = False
+
+    def on_line(self, frame: FrameType) -> None:
+        record = self._record
+        record.lines += 1
+        if record.lines > _MOST_LINES:
+            frame.f_trace_lines = False
+            self.escape_all(list(frame.f_locals.values()))
+            if record.lines == _MOST_LINES + 1:
+                self._is_straight = False
+                self.run(self.program.steps)
+            return
+        steps, starts_afresh, self._is_straight = self.program.block(frame.f_lasti)
+        if starts_afresh:
+            self.registers.clear()
+        if steps:
+            self._variables = {} if self.program.hides_variables else frame.f_locals
+            self.run(steps)
+            self._variables = {}  # which may refer to the frame, as the frame does to this
+
+    def read_variable(self, name: str) -> Any:
+        if name in self.code.co_freevars:
+            self.note((self.owner, facts.CELL, name))
+        return self._variables.get(name, UNKNOWN)
+
+    def lose_variable(self, name: str) -> Any:
+        return self.escape_all([self.read_variable(name)])
+
+    def assign(self, name: str, value: Any) -> None:
+        self.escape(None, value)
+
+    def enter(
+        self, function: FunctionType, positional: Sequence[Any], named: dict[str, Any]
+    ) -> None:
+        """The callee's frame will show its arguments, unless they are packed or unwatched."""
+        packs = function.__code__.co_flags & (CO_VARARGS | CO_VARKEYWORDS)
+        if role_of_function(function) is not Role.RECORDED:
+            self.escape_all([*positional, *named.values()])
+        elif packs:
+            self.escape_all([*positional[function.__code__.co_argcount :], *named.values()])
+
+
+class _LiveReader(_FrameReader):
+    def __init__(self, watch: Watch, frame: FrameType, record: Record, is_entry: bool) -> None:
+        super().__init__(frame, record)
+        self._watch, self._changes, self._is_entry = watch, watch.changes, is_entry
+        self._is_users = watch.origins.is_followed(frame.f_globals.get("__name__"))
+        self._slots: list[Slot] = []  # that the line in progress is the first to touch
+        self._cells: dict[str, Any] = {}  # that it assigns to, as they were
+        watch.has_run |= is_entry
+        watch.depth += is_entry
+        if self.program.hides_variables:
+            self.escape_all(list(frame.f_locals.values()))
+
+    def on_event(self, frame: FrameType, event: str, argument: Any) -> None:
+        if event == "exception":
+            self._slots.clear()
+            return
+        while self._slots:
+            self._changes.has_written(self._slots.pop())
+        while self._cells:
+            name, before = self._cells.popitem()
+            if facts.mark(frame.f_locals.get(name)) != facts.mark(before):
+                self.note((self.owner, facts.CELL_CHANGED, name))
+        if event == "line":
+            self.on_line(frame)
+        elif event == "return":
+            self._watch.depth -= self._is_entry
+            frame.f_trace = None
+
+    def fetch(self, holder: Any, key: Any, value: Any) -> Any:
+        self._changes.read(holder, key, value)
+        return UNKNOWN if value is ABSENT else value
+
+    def mention(self, name: str, is_probe: bool = False) -> None:
+        self._changes.read(UNKNOWN, name, None)
+        super().mention(name, is_probe)
+
+    def write(self, holder: Any, key: Any) -> None:
+        slot = self._changes.will_write(holder, key, self._is_users)
+        if slot and self._is_straight:
+            self._slots.append(slot)
+
+    def store_cell(self, name: str) -> None:
+        if (before := self._variables.get(name)) is not None or self._is_users:
+            self._cells[name] = before
+
+    def touch(self, container: Any, is_change: bool = False) -> None:
+        self._changes.touch(container, is_change, self._is_users)
+
+
+class _CompilerReader(_FrameReader):
+    """A compiler may read more of the arguments than the function does, such as a tile size."""
+
+    def __init__(self, watch: Watch, frame: FrameType) -> None:
+        super().__init__(frame, Record(frame.f_code))
+        self._found = watch.by_compiler
+        self.note = functools.partial(_note_lookup, self._found)
+
+    def on_event(self, frame: FrameType, event: str, argument: Any) -> None:
+        if event == "line":
+            self.on_line(frame)
+        elif event == "return":
+            frame.f_trace = None
+
+    def store_attribute(self, name: str, owner: Any) -> None:
+        """What it keeps for itself, such as a count of its runs, is not what code depends on."""
+        self._found.pop((id(owner), facts.NAME, name), None)
+
+    def write(self, holder: Any, key: Any) -> None:
+        for kind in (facts.KEY, facts.HAS):
+            self._found.pop((id(holder), kind, key), None)
+
+
+def _note_lookup(found: dict[Fact, None], fact: Fact) -> None:
+    if fact[0] != ANY and fact[1] in (facts.NAME, facts.KEY, facts.HAS):
+        found[fact] = None
+
+
+def _entry_codes(fn: Any) -> Iterator[CodeType]:
+    """The code that a compiler starts with when it runs `fn`."""
+    kind = type(fn)
+    if kind is FunctionType:
+        yield fn.__code__
+    elif kind is MethodType:
+        yield from _entry_codes(fn.__func__)
+    elif issubclass(kind, functools.partial):
+        yield from _entry_codes(fn.func)
+    else:
+        for name in ("__call__", *ENTRY_POINTS):
+            if inspect.isfunction(member := class_member(kind, name)):
+                yield member.__code__
