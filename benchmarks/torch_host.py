@@ -47,6 +47,11 @@ def _clock() -> Any:
     return cache.load(Order.of_torch_cpp(source.stem, source.name, source.read_text()))
 
 
+def _stance(case: Case) -> Any:
+    """Where compiling is off, Dynamo takes any back end's entry. So that needs a plain function."""
+    return torch.compiler.set_stance("eager_on_recompile" if case.timed else "default")
+
+
 def _warmed(case: Case, settle: Callable[[], object]) -> Any:
     """With a back end, and if possible a code object, that no other has."""
     function = case.function
@@ -57,7 +62,7 @@ def _warmed(case: Case, settle: Callable[[], object]) -> Any:
     for _ in range(case.entries + 3):
         compiled(**case.sample())
     settle()
-    with torch.compiler.set_stance("eager_on_recompile"):
+    with _stance(case):
         for _ in range(case.settling_calls):
             compiled(**(case.timed or case.sample)())
     settle()
@@ -71,7 +76,7 @@ def compare(name: str, case: Case, turns: int) -> Result:
         with guardgen.accelerate("torch") as host:
             host.close_fronts()
             ours = _warmed(case, host.wait)
-            with torch.compiler.set_stance("eager_on_recompile"):
+            with _stance(case):
                 medians = _in_turns([ours, stock], case.timed or case.sample, turns)
             assert host.report().calls, host.report()
     torch._dynamo.reset()
@@ -166,7 +171,7 @@ def _adapters() -> Case:
             layer.attention.scale = 1 / number
         return {"x": torch.ones(2, WIDTH)}
 
-    return Case(model, _each_of(2, switched), entries=2)
+    return Case(model, _each_of(2, switched), entries=2, settling_calls=300)
 
 
 def frames() -> dict[str, Case]:

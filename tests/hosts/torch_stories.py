@@ -378,12 +378,13 @@ def pytrees(compile):
 @story()
 def optimizer(compile):
     weight = torch.nn.Parameter(X.clone())
-    adam = torch.optim.Adam([weight])
+    bias = torch.nn.Parameter(X.clone())
+    adam = torch.optim.Adam([weight, bias])
     step = compile(adam.step)
-    for gradient in (X, X + 1, X + 2, None, X):
-        weight.grad = gradient
+    for gradients in ((X, X), (X + 1, X), (None, X), (None, X), (X, None), (X, X)):
+        weight.grad, bias.grad = gradients
         step()
-        yield weight.detach().clone()
+        yield (weight + bias).detach()
 
 
 class Handle(OpaqueBase):

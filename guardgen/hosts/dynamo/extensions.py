@@ -34,7 +34,7 @@ class TorchExtension:
 
 
 GATE = TorchExtension("gate")
-"""Each of its functions takes a gate and a frame's locals.
+"""Beside `match_gradients`, each of its functions takes a gate and a frame's locals.
 
 - `decide` answers Dynamo's lookup. It leaves notes in the locals for the gates after it.
 - `vouch` is true if the generated guards hold, and counts that as a call.

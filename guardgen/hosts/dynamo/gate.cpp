@@ -7,6 +7,7 @@
 
 #include <ATen/PythonTorchFunctionTLS.h>
 #include <ATen/SavedTensorHooks.h>
+#include <ATen/core/TensorBase.h>
 #include <c10/core/GradMode.h>
 #include <c10/core/impl/LocalDispatchKeySet.h>
 
@@ -227,8 +228,38 @@ exposed(PyObject *, PyObject *const *args, Py_ssize_t count)
     return result;
 }
 
+/* How a torch.Tensor begins. */
+struct TensorObject {
+    PyObject_HEAD
+    c10::TensorImpl *impl;
+};
+
+/* match_gradients(TensorBase, pattern, tensors): each `+` has a gradient, and each `-` has none. */
+PyObject *
+match_gradients(PyObject *, PyObject *args)
+{
+    PyTypeObject *tensor_type;
+    const char *pattern;
+    PyObject *tensors;
+    if (!PyArg_ParseTuple(args, "O!yO!", &PyType_Type, &tensor_type, &pattern, &PyList_Type, &tensors))
+        return nullptr;
+    Py_ssize_t count = PyList_GET_SIZE(tensors);
+    bool matches = count == static_cast<Py_ssize_t>(strlen(pattern));
+    for (Py_ssize_t i = 0; matches && i < count; i++) {
+        PyObject *item = PyList_GET_ITEM(tensors, i);
+        if (pattern[i] == '?')
+            continue;
+        if (!PyObject_TypeCheck(item, tensor_type))
+            Py_RETURN_FALSE;
+        const at::Tensor &grad = reinterpret_cast<TensorObject *>(item)->impl->grad();
+        matches = reinterpret_cast<const at::TensorBase &>(grad).defined() == (pattern[i] == '+');
+    }
+    return PyBool_FromLong(matches);
+}
+
 #define METHOD(name) {#name, reinterpret_cast<PyCFunction>(exposed<name>), METH_FASTCALL, nullptr}
-PyMethodDef functions[] = {METHOD(decide), METHOD(vouch), METHOD(weigh), {}};
+PyMethodDef functions[] = {
+    METHOD(decide), METHOD(vouch), METHOD(weigh), {"match_gradients", match_gradients, METH_VARARGS, nullptr}, {}};
 
 int
 start(PyObject *module)

@@ -11,6 +11,7 @@ from guardgen.hosts.dynamo.conditions import Condition, Conditions, call_of
 from guardgen.hosts.dynamo.delegation import Delegation
 from guardgen.hosts.dynamo.distributed import Meshes
 from guardgen.hosts.dynamo.externs import LOCALS, Externs
+from guardgen.hosts.dynamo.gradients import Gradients
 from guardgen.hosts.dynamo.leaves import Leaves
 from guardgen.hosts.dynamo.lookups import look_up
 from guardgen.hosts.dynamo.places import Place
@@ -47,6 +48,7 @@ class _Translation:
         self._managers = recording.managers
         self._accessors, self._leaves = Accessors(externs), Leaves(externs)
         self._delegation, self._meshes = Delegation(externs), Meshes(externs)
+        self._gradients = Gradients(externs)
         frame_locals = Place(LOCALS, recording.frame_locals, is_typed=True, is_argument=True)
         self._roots = {LOCALS: frame_locals}
         self._places: dict[Manager, Place] = {}
@@ -89,9 +91,10 @@ class _Translation:
             self._accessors.fix_positions(place, manager)
         for leaf in manager.leaves:
             self._translate(manager, leaf)
+        self._gradients.gather(manager, place)
         for child in manager.children:
             self._known(child.accessor)
-            if not self._accessors.fix_key(place, child):
+            if child not in self._gradients.covered and not self._accessors.fix_key(place, child):
                 self._visit(child, self._follow(place, child))
 
     def _translate(self, manager: Manager, leaf: Call) -> None:
@@ -129,7 +132,7 @@ class _Translation:
                     self._distinct = list(map(self._place, tensors))
                 case _:
                     self._delegation.add_relation(relation, self._managers, self._place)
-        self._conditions += self._delegation.conditions()
+        self._conditions += [*self._gradients.conditions(), *self._delegation.conditions()]
         for epilogue in recording.epilogues:
             tests = conditions.translate(epilogue)
             if tests is None:
