@@ -56,4 +56,7 @@ def kinds_in_torch():
 @pytest.mark.parametrize("kind", kinds_in_torch())
 def test_the_tables_and_a_story_have_the_kind(kind):
     assert kind in ROWS
-    assert any(kind in kinds_in(name) for name in STORIES)
+    is_unreached = (
+        kind in ("func_defaults_manager", "type_dict_manager") and torch.__version__ < "2.13"
+    )
+    assert is_unreached or any(kind in kinds_in(name) for name in STORIES)

@@ -20,6 +20,7 @@ import guardgen
 from guardgen.hosts.dynamo.leaves import Leaves
 
 X = torch.arange(4.0)
+ON_A_GPU = [("cuda", None), ("cuda", "reduce-overhead")]
 
 
 def scale(x, n):
@@ -280,10 +281,13 @@ def test_a_dropped_entry_takes_its_spec_with_it():
 
 
 @ignoring_torchs_warnings
-def test_inductor():
+@pytest.mark.parametrize(("device", "mode"), [("cpu", None), *ON_A_GPU * torch.cuda.is_available()])
+def test_inductor(device, mode):
+    x = X.to(device)
     with audited() as host:
-        compiled = torch.compile(lambda x: x.sin() + 1)
-        compiled(X)
+        compiled = torch.compile(lambda x: x.sin() + 1, mode=mode)
+        compiled(x)
         all_replaced(host)
-        torch.testing.assert_close(compiled(X + 1), (X + 1).sin() + 1)
-        assert (host.report().replaced, host.report().fallbacks) == (1, 0)
+        for y in (x + 1, x + 2, x + 3):
+            torch.testing.assert_close(compiled(y), y.sin() + 1)
+    assert (host.report().calls, host.report().fallbacks) == (3, 0)

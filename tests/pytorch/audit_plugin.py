@@ -56,7 +56,9 @@ def audited(request, monkeypatch):
 def pytest_terminal_summary(terminalreporter):
     lines = [f"{count:6} {name}" for name, count in (*totals.items(), *reasons.most_common())]
     terminalreporter.section("guardgen")
-    terminalreporter.line("\n".join([*lines, f"{len(disagreements):6} disagreements", *disagreements]))
+    terminalreporter.line(
+        "\n".join([*lines, f"{len(disagreements):6} disagreements", *disagreements])
+    )
 
 
 def pytest_sessionfinish(session):

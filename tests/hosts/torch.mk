@@ -1,0 +1,29 @@
+# The torch host on other releases, and under PyTorch's own tests. docs/dynamo.md describes both.
+
+TORCH ?= 2.16
+TORCH_VENV := .venv-torch$(TORCH)
+OWN_TESTS := .venv-pytorch-tests
+OWN_FILES := misc repros functions modules hooks subclasses recompiles unspec decorators optimizers \
+	ctx_manager modes activation_checkpointing skip_guard_eval_unsafe
+OWN_PYTEST = CFLAGS=-O0 PYTHONPATH=tests/pytorch $(TORCH_VENV)/bin/python -m pytest -q --tb=no -W ignore \
+	-c /dev/null --rootdir $(OWN_TESTS) --confcutdir $(OWN_TESTS)/test/dynamo -p audit_plugin \
+	--continue-on-collection-errors $(OWN_FILES:%=$(OWN_TESTS)/test/dynamo/test_%.py)
+
+.PHONY: test-torch audit-torch
+
+test-torch: $(TORCH_VENV)/installed  ## The host's tests on one release: make test-torch TORCH=2.11
+	$(TORCH_VENV)/bin/python -m pytest -q -n $(or $(JOBS),auto) tests/hosts tests/front
+
+audit-torch: $(TORCH_VENV)/installed $(OWN_TESTS)/test  ## PyTorch's own tests, audited; EVERY=10 samples them
+	$(OWN_PYTEST) --every $(or $(EVERY),1)
+	@echo "Those that failed, again without guardgen:"
+	-$(OWN_PYTEST) --stock --last-failed --last-failed-no-failures none
+
+$(OWN_TESTS)/test:
+	tests/pytorch/fetch.sh $(OWN_TESTS)
+
+$(TORCH_VENV)/installed: pyproject.toml
+	$(PYTHON) -m venv $(TORCH_VENV)
+	$(TORCH_VENV)/bin/python -m pip install --quiet --no-compile --editable ".[test]" \
+		"torch==$(TORCH).*" "transformers>=5" expecttest
+	@touch $@
