@@ -1,6 +1,6 @@
 """A pytest plugin that runs each of PyTorch's own tests under an audit, and sums up the reports.
 
-Those tests call a function again at once, so each build is waited for. A test that fails on its own,
+Those tests call a function again at once, so each build is waited for. A test that fails anyway,
 as some do on a torch that they were not written for, is not held against guardgen: the run fails
 only for a disagreement.
 """
