@@ -12,8 +12,8 @@ from dataclasses import dataclass
 from types import CodeType
 from typing import NamedTuple
 
-from guardgen.environment import redacted
 from guardgen.errors import BuildError
+from guardgen.runtime.secrets import redacted
 from guardgen.spec.model import Spec
 
 CALLS, FALLBACKS = 0, 1

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from typing import Any
 
-from guardgen.environment import redacted
 from guardgen.errors import AuditError
 from guardgen.hosts.dynamo.extensions import GATE
 from guardgen.hosts.dynamo.gate import Gate
+from guardgen.runtime.secrets import redacted
 
 
 class Auditor:
