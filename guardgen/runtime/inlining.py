@@ -35,7 +35,7 @@ def is_same_default(one: Any, other: Any) -> bool:
     return one is other or (type(one) is type(other) and is_simple(one) and one == other)
 
 
-def inlined(select: Any, table: Any, has_result: bool) -> Any:
+def inlined(select: Any, table: Any) -> Any:
     """`select` again, ending in a call of `table[entry]`, or of its last item for a miss.
 
     It is None if the source is not at hand, or is no longer that of `select`.
@@ -66,51 +66,17 @@ def inlined(select: Any, table: Any, has_result: bool) -> Any:
     unchanged = compiled()
     if any(repr(getattr(unchanged, name)) != repr(getattr(code, name)) for name in fields):
         return None
-    function.body = with_one_exit(function, code.co_varnames, has_result, len(table) - 1)
-    names = select.__globals__ | {"<table>": table}
+    function.body = with_calls_for_returns(function, code.co_varnames, len(table) - 1)
+    names = select.__globals__ | {f"<target_{n}>": target for n, target in enumerate(table)}
+    names["<table>"] = table
     call = types.FunctionType(compiled(), names, None, select.__defaults__, select.__closure__)
     call.__kwdefaults__ = select.__kwdefaults__
     return call
 
 
-def with_one_exit(function: Any, variables: tuple[str, ...], has_result: bool, miss: int) -> Any:
+def with_calls_for_returns(function: Any, variables: tuple[str, ...], miss: int) -> Any:
     """The body, with each `return` leading to the call: outside any `try`, and holding nothing."""
     import ast
-
-    def parsed(text: str, at: Any) -> list[Any]:
-        """`ENTRY` and `TABLE` are given names that no variable can have."""
-        statements = ast.parse(text).body
-        for node in (node for statement in statements for node in ast.walk(statement)):
-            ast.copy_location(node, at)
-            if type(node) is ast.Name and node.id in ("ENTRY", "TABLE"):
-                node.id = f"<{node.id.lower()}>"
-        return statements
-
-    def block(statements: list[Any]) -> list[Any]:
-        out = []
-        for statement in statements:
-            if type(statement) is ast.Return:
-                is_miss = getattr(statement.value, "value", 0) is None
-                assign, leave = parsed(f"ENTRY = {miss}; break", statement)
-                if not is_miss:
-                    assign.value = entry_in(statement.value)
-                out += [assign, leave]
-                continue
-            for part in [statement, *getattr(statement, "handlers", ())]:
-                for field in ("body", "orelse"):
-                    if getattr(part, field, None):
-                        setattr(part, field, block(getattr(part, field)))
-            out.append(statement)
-            if type(statement) is ast.While:
-                out = [*out[:-1], *parsed("ENTRY = None", statement), statement]
-                out += parsed("if ENTRY is not None: break", statement)
-        return out
-
-    def entry_in(value: Any) -> Any:
-        """Of `(entry, result) if selecting else result`, or of a table's `get(key)`."""
-        if type(value) is ast.Call:
-            value.args.append(ast.Constant(miss))
-        return value.body.elts[0] if has_result else value
 
     given = function.args
     positional = [argument.arg for argument in given.posonlyargs + given.args]
@@ -119,10 +85,57 @@ def with_one_exit(function: Any, variables: tuple[str, ...], has_result: bool, m
     others = [name for name in variables if name not in (*positional, *keywords, *stars)]
     passed = [*positional, *[f"*{stars[0]}"] * bool(stars[0])]
     passed += [*(f"{name}={name}" for name in keywords), *[f"**{stars[1]}"] * bool(stars[1])]
-    loop, call = parsed(f"while True: ENTRY = {miss}; break\nreturn TABLE[ENTRY]()", function)
-    loop.body[:0] = block(function.body)
-    clear: Any
-    arguments: Any
-    clear, arguments = ast.parse(f"{' = '.join([*others, 'None'])}; _({', '.join(passed)})").body
-    call.value.args, call.value.keywords = arguments.value.args, arguments.value.keywords
-    return [loop, clear, call]
+    clearing = f"{' = '.join(others)} = None; " if others else ""
+
+    def parsed(text: str, at: Any) -> list[Any]:
+        """`__value__`, which no spec can name, is the entry. `__value__.x` is the global `<x>`."""
+
+        class Placed(ast.NodeTransformer):
+            def visit(self, node: Any) -> Any:
+                is_global = type(node) is ast.Attribute
+                node = (
+                    ast.Name(f"<{node.attr}>", node.ctx) if is_global else self.generic_visit(node)
+                )
+                return ast.copy_location(node, at)
+
+        return [Placed().visit(statement) for statement in ast.parse(text).body]
+
+    def call(target: str, at: Any) -> list[Any]:
+        return parsed(f"{clearing}return __value__.{target}({', '.join(passed)})", at)
+
+    def leaving(statement: Any, is_in_try: bool) -> list[Any]:
+        """For `None`, a number, `table.get(key)` or `(entry, result) if selecting else result`."""
+        entry: Any = statement.value
+        if hasattr(entry, "orelse"):
+            entry = entry.body.elts[0]
+        assign, leave = parsed(f"__value__ = {miss}; break", statement)
+        if type(entry) is ast.Call:
+            entry.args.append(ast.Constant(miss))
+        elif type(entry) is ast.Constant and entry.value is None:
+            return [assign, leave]
+        elif type(entry) is ast.Constant and not is_in_try:
+            return call(f"target_{entry.value!r}", statement)
+        assign.value = entry
+        return [assign, leave]
+
+    def block(statements: list[Any], is_in_try: bool) -> list[Any]:
+        out = []
+        for statement in statements:
+            for part in [statement, *getattr(statement, "handlers", ())]:
+                for field in {"body", "orelse"}.intersection(part._fields):
+                    inner = block(getattr(part, field), is_in_try or type(statement) is ast.Try)
+                    setattr(part, field, inner)
+            if type(statement) is ast.Return:
+                out += leaving(statement, is_in_try)
+            elif type(statement) is ast.While:
+                before, after = parsed(
+                    "__value__ = None\nif __value__ is not None: break", statement
+                )
+                out += [before, statement, after]
+            else:
+                out.append(statement)
+        return out
+
+    [loop] = parsed(f"while True: __value__ = {miss}; break", function)
+    loop.body[:0] = block(function.body, False)
+    return [loop, *call("table[__value__]", function)]

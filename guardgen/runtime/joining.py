@@ -75,7 +75,7 @@ def joiner(flag: str = "", is_traced: bool = False) -> Any:
         is_alike = not (find or is_traced) and all(
             has_signature_of(guard, callee) for callee in callees
         )
-        call = inlined(select, (*targets, on_miss), has_result) if is_alike else None
+        call = inlined(select, (*targets, on_miss)) if is_alike else None
         return call or dispatcher(select, has_result, targets, on_miss, target_of)
 
     return join

@@ -33,7 +33,7 @@ class Misses:
     def error(self, frame: str, /, *args: Any, **kwargs: Any) -> Any:
         names, frames, checks = self.load()
         signature, entries, root = frames[frame]
-        binder = eval(f"lambda {signature}: __value__()", {**names, "__value__": locals})
+        binder = eval(row_code(f"lambda {signature}: __value__()"), {**names, "__value__": locals})
         search = Search({**names, **binder(*args, **kwargs)}, checks)
         reasons = list(search.node(root, None, None))
         if frame in self.raises and len(set(reasons)) == 1 and reasons[0]:
@@ -94,10 +94,10 @@ class Search:
     ) -> None:
         self.names["__value__"] = value
         try:
-            if eval(code, self.names):
+            if eval(row_code(code), self.names):
                 return
             words = {"it": value, "shown": shown, "kind": kind_of, "typed": typed}
-            found = eval(actual, self.names if "__value__" in actual else words)
+            found = eval(row_code(actual), self.names if "__value__" in actual else words)
         except Exception as error:
             found = shown_error(type(error), error.args)
         inputs: dict[str, str] = {}
@@ -169,12 +169,18 @@ def typed(value: Any) -> str:
 
 def evaluated(text: str, names: dict[str, Any], inputs: dict[str, str] | None) -> Any:
     """An expression's value, as a spec means it. `inputs` gets the values that went into it."""
-    import ast
 
     def note(source: str, value: Any) -> Any:
         if inputs is not None and not callable(value):
             inputs[source] = f"{source} = {shown(value)}"
         return value
+
+    return eval(spec_code(text, inputs is not None), names | {"<helpers>": (item, note)})
+
+
+def compile_expression(text: str, notes_inputs: bool) -> Any:
+    """Its subscripts go through the first of the `<helpers>`, and its inputs through the second."""
+    import ast
 
     def call(function: int, *arguments: ast.expr) -> ast.expr:
         helpers = ast.Name("<helpers>", ast.Load())
@@ -193,5 +199,9 @@ def evaluated(text: str, names: dict[str, Any], inputs: dict[str, str] | None) -
             tree = call(0, tree.value, tree.slice)
         return call(1, ast.Constant(source), tree) if source else tree
 
-    tree = ast.fix_missing_locations(rewritten(ast.parse(text, mode="eval"), inputs is not None))
-    return eval(compile(tree, "<guardgen>", "eval"), names | {"<helpers>": (item, note)})
+    tree = ast.fix_missing_locations(rewritten(ast.parse(text, mode="eval"), notes_inputs))
+    return compile(tree, "<guardgen>", "eval")
+
+
+spec_code: Any = functools.lru_cache(1024)(compile_expression)
+row_code: Any = functools.lru_cache(1024)(lambda text: compile(text, "<guardgen>", "eval"))

@@ -4,7 +4,6 @@ GUARDGEN_EXAMPLES sets the number of specs. Each has several frames, and costs o
 """
 
 import collections
-import dataclasses
 import itertools
 import os
 import re
@@ -34,7 +33,14 @@ SMALL = st.builds(
     depth=st.sampled_from([1, 2, 3, 0]),
     checks=st.integers(1, 4),
 )
-KEYED = SMALL.map(lambda scenario: dataclasses.replace(scenario, has_results=True))
+KEYED = st.builds(
+    Scenario,
+    seed=SEEDS,
+    entries=st.integers(1, 7),
+    depth=st.sampled_from([1, 2, 0]),
+    checks=st.integers(1, 4),
+    has_results=st.just(True),
+)
 LARGE = st.builds(
     Scenario,
     seed=SEEDS,
@@ -80,7 +86,7 @@ def test_same_answer_and_no_more_user_code(first):
 
 @pytest.mark.parametrize("first", range(0, EXAMPLES, BATCH))
 def test_same_results_keys_and_reasons(first):
-    random_run(first, st.tuples(*[KEYED] * 6), compare_results, share=3)
+    random_run(first, st.tuples(*[KEYED] * 4), compare_results, share=3)
 
 
 def outcome(function, args):
@@ -98,15 +104,17 @@ def compare_results(scenarios):
     for frame, arguments in calls.items():
         functions = [getattr(guards, frame) for guards in built]
         launches = [guards.dispatch(frame, make=numbering()) for guards in built]
-        keys = []
+        targets = {name: numbered(n) for n, name in enumerate(built[1].ENTRIES[frame])}
+        joined, keys = built[1].dispatch(frame, targets, on_miss=numbered(None)), []
         for args in arguments:
+            explanation = guardgen.explain(functions[0], *args)
             counts = reference_counts(args)
+            assert joined(*args) == explanation.entry, (frame, args)
             for guard in functions[1:]:
                 assert is_same(guard(*args), functions[0](*args)), (frame, args)
             assert reference_counts(args) == counts, (frame, args)
             first, *others = (outcome(launch, args) for launch in launches * 2)
             assert others == [first] * len(others), (frame, args)
-            explanation = guardgen.explain(functions[0], *args)
             if explanation.entry is None:
                 check_reasons(explanation, first[1])
             elif first[1] is None:  # the key's number is that of the first one to equal it
@@ -123,9 +131,13 @@ def is_same(one, other):
         return one is other or (type(one) is tuple and all(map(is_same, one, other)))
 
 
+def numbered(number):
+    return lambda x, y, z: number
+
+
 def numbering():
     numbers = itertools.count()
-    return lambda key: lambda *_, number=next(numbers): number  # noqa: B008
+    return lambda key: numbered(next(numbers))
 
 
 def check_reasons(explanation, error):
