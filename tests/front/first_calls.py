@@ -11,7 +11,7 @@ import types
 import pytest
 from torch._dynamo.eval_frame import skip_code
 
-from guardgen.hosts.dynamo.front import fronts, plans, releases
+from guardgen.hosts.dynamo.front import calls, fronts, plans
 
 totals = collections.Counter()
 
@@ -52,8 +52,7 @@ def eager_to_try(native):
 def first_calls_take_their_fronts():
     def start_at_once(self, is_audited):
         start(self, is_audited)
-        release = releases.release_of(self._wrappers)
-        extension = fronts.extension_for(release, *self._calls.module_functions)
+        extension = fronts.extension_for(self._release, *self._calls.module_functions)
         extension.load()
         if isinstance(extension.native, types.ModuleType):
             extension.native = eager_to_try(extension.native)
@@ -73,6 +72,7 @@ def first_calls_take_their_fronts():
     start, use = fronts.Fronts.__init__, plans.Plan.use
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(fronts.Fronts, "__init__", start_at_once)
+        patch.setattr(calls.Calls, "_is_served", lambda *_: True)
         patch.setattr(plans.Plan, "use", use_and_stop_once)
         patch.setattr(fronts, "_noting_failure", contextlib.nullcontext)  # so that it is raised
         yield

@@ -258,14 +258,20 @@ def test_a_graph_break_keeps_the_lookup_and_loses_the_other_wrappers(host):
         return y * 2
 
     result, names = watched(warmed(host, torch.compile(broken, backend="aot_eager"), X), X)
+    assert names.count("compile_wrapper") == 1  # with no front before it, which could only miss
     assert_close(result, X * 2 + 2)
     assert not {"_fn", "runtime_wrapper"} & {*names}
     first, second = notes(host)
     assert "since it has a graph break" in first and "since it follows a graph break" in second
 
 
-def test_a_function_without_a_graph_or_with_numpy_keeps_dynamos_bytecode(host):
+def test_a_numpy_argument_keeps_dynamos_bytecode(host):
     array = X.numpy()
     compiled = warmed(host, compile(lambda a: a * 2), array)
     assert by_front(compiled, array).tolist() == [0, 2, 4]
     assert "only that can gather the inputs" in notes(host)[0]
+
+
+def test_a_layer_compiled_after_the_front_was_built_has_it_at_once(host):
+    warmed(host, compile(Scale()), X)
+    assert_close(by_front(compile(Scale(3.0)), X), X * 3)

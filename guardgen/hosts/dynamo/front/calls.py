@@ -6,6 +6,7 @@ gets new code, which calls the front. The front has a copy of the old function f
 
 import functools
 import gc
+import inspect
 import sys
 import threading
 import weakref
@@ -27,9 +28,10 @@ _Context = eval_frame._TorchDynamoContext
 class Calls:
     def __init__(self, audit: Callable[..., None] | None) -> None:
         self._audit = audit
-        self._stock = next(nested_in(_Context.__call__, "compile_wrapper"), None)
+        (self._stock,) = nested_in(_Context.__call__, "compile_wrapper")
         self.module_functions = Module._call_impl, Module.__call__
         self._wrappers: weakref.WeakSet[FunctionType] = weakref.WeakSet()
+        self._served: set[tuple[str, int]] = set()
         self._extension: Extension | None = None
         self._lock = threading.RLock()
 
@@ -40,14 +42,18 @@ class Calls:
         for function in gc.get_referrers(self._stock):
             self._adopt(function)
 
-    def attach(self, extension: Extension, hooks: ExitStack) -> None:
+    def start(self, extension: Extension, hooks: ExitStack) -> None:
         owner = eval_frame.OptimizedModule
         hooks.callback(setattr, owner, "__call__", owner.__call__)
         owner.__call__ = extension.native.module_call(owner.__call__)
+        self._extension = extension
+
+    def serve(self, code: CodeType) -> None:
+        """Give fronts to the wrappers that lead to this code. Any other's could only miss."""
         with self._lock:
-            self._extension = extension
+            self._served.add(_place_of(code))
             for wrapper in list(self._wrappers):
-                self._attach(wrapper, extension)
+                self._attach(wrapper)
 
     def why_not_outermost(self) -> str | None:
         """What a front could not skip on the way to the frame that has just been compiled."""
@@ -72,17 +78,21 @@ class Calls:
             return
         with self._lock:
             self._wrappers.add(function)
-            if self._extension:
-                self._attach(function, self._extension)
+            self._attach(function)
 
-    def _attach(self, wrapper: FunctionType, extension: Extension) -> None:
+    def _attach(self, wrapper: FunctionType) -> None:
+        extension = self._extension
+        if extension is None or wrapper.__code__ is not self._stock:
+            return
         cells = cells_of(wrapper)
-        call_impl, wrapped_call_impl = self.module_functions
         target, may_skip_module = cells["fn"], None
-        if type(target) is MethodType and target.__func__ is wrapped_call_impl:
-            target, may_skip_module = target.__self__, extension.conditions.module_call
-        elif type(target) is MethodType and target.__func__ is call_impl:
-            target, may_skip_module = target.__self__, extension.conditions.module_call_impl
+        if type(target) is MethodType and target.__func__ in self.module_functions:
+            is_whole_call = target.__func__ is self.module_functions[1]
+            frames, target = extension.conditions, target.__self__
+            may_skip_module = frames.module_call if is_whole_call else frames.module_call_impl
+        callee = inspect.getattr_static(target, "forward", None) if may_skip_module else target
+        if not self._is_served(callee):
+            return
         stock = with_code(wrapper, wrapper.__code__)
         backend = eval_frame.innermost_backend(cells["callback"])
         region = cells["self"]._isolate_recompiles_id
@@ -90,10 +100,13 @@ class Calls:
         wrapper.__kwdefaults__ = {FRONT: front}
         wrapper.__code__ = _stub_for(wrapper.__code__)
 
+    def _is_served(self, callee: Any) -> bool:
+        function = callee.__func__ if type(callee) in (MethodType, staticmethod) else callee
+        return type(function) is FunctionType and _place_of(function.__code__) in self._served
+
     def _detach(self) -> None:
         with self._lock:
             for wrapper in list(self._wrappers):
-                assert self._stock
                 wrapper.__code__ = self._stock
                 wrapper.__kwdefaults__ = None
             self._wrappers.clear()
@@ -125,6 +138,11 @@ def _stub_for(stock: CodeType) -> CodeType:
     text = "\n" * (stock.co_firstlineno - 1) + f"def outer({cells}):\n {stub}"
     (code,) = nested_in(compile(text, stock.co_filename, "exec"), "outer", "stub")
     return code.replace(co_name=stock.co_name)
+
+
+def _place_of(code: CodeType) -> tuple[str, int]:
+    """What a function's code and Dynamo's rewriting of it have in common."""
+    return code.co_filename, code.co_firstlineno
 
 
 def _is_ours(frame: FrameType) -> bool:

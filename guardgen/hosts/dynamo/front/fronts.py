@@ -15,7 +15,6 @@ from torch._C._dynamo import eval_frame as native_frames
 from torch._dynamo.codegen import PyCodegen
 from torch._functorch._aot_autograd import runtime_wrappers
 
-from guardgen.environment import redacted
 from guardgen.hosts.dynamo.front import audit, helpers, inputs, releases
 from guardgen.hosts.dynamo.front.calls import Calls
 from guardgen.hosts.dynamo.front.extension import Extension, extension_for
@@ -23,6 +22,7 @@ from guardgen.hosts.dynamo.front.graphs import Graphs
 from guardgen.hosts.dynamo.front.plans import Holds, Plan
 from guardgen.hosts.patching import wrapped
 from guardgen.hosts.report import Record
+from guardgen.runtime.secrets import redacted
 
 
 class Fronts:
@@ -30,14 +30,16 @@ class Fronts:
 
     def __init__(self, is_audited: bool) -> None:
         self._is_audited = is_audited
-        self._wrappers = releases.wrappers()  # before any hook is on them
-        self._graphs = Graphs(keeps_assertions=is_audited)
-        self._calls = Calls(audit.rehearse if is_audited else None)
+        self._release = releases.release_of(releases.wrappers())  # before any hook is on them
         self._plans: dict[int, Plan] = {}
         self._native: ModuleType | None = None
         self._lock = threading.RLock()
         self._is_open = True
         self._hooks = hooks = ExitStack()
+        if self._release is None:
+            return
+        self._graphs = Graphs(keeps_assertions=is_audited)
+        self._calls = Calls(audit.rehearse if is_audited else None)
         hooks.enter_context(
             wrapped(runtime_wrappers, "_create_runtime_wrapper", self._graphs.watch)
         )
@@ -57,15 +59,14 @@ class Fronts:
         The result is for the background. It takes the entry's guards, puts the front to use and
         says so in the record. It keeps nothing of the entry alive.
         """
-        release = releases.release_of(self._wrappers)
-        if release is None:
+        if self._release is None:
             record.note = f"no front: torch {torch.__version__} has wrappers that are not known"
         elif self._is_open:
             with _noting_failure(record):
                 reference = weakref.ref(code, functools.partial(self._plans.pop, id(code)))
                 obstacle = self._calls.why_not_outermost()
                 self._plans[id(code)] = plan = Plan(reference, output_graph, self._graphs, obstacle)
-                extension = extension_for(release, *self._calls.module_functions)
+                extension = extension_for(self._release, *self._calls.module_functions)
                 return functools.partial(self._advance, extension, weakref.ref(plan), record)
         return lambda holds: None
 
@@ -81,6 +82,8 @@ class Fronts:
                 if plan and self._is_open:
                     self._start(extension)
                     plan.use(extension.native, holds, audited)
+                    if plan.direct:
+                        self._calls.serve(plan.direct)
                     record.note = plan.words
 
     def _start(self, extension: Extension) -> None:
@@ -95,7 +98,7 @@ class Fronts:
         native.forget_ordering()
         self._hooks.enter_context(wrapped(native_frames, "_set_lru_cache", set_lru_cache))
         helpers.lighten(self._hooks)
-        self._calls.attach(extension, self._hooks)
+        self._calls.start(extension, self._hooks)
 
 
 @contextmanager

@@ -32,7 +32,7 @@ class Plan:
         self._stock = self._globals[self._name] if self._name else None
         self._way = graphs.way_into(self._stock) if self._name else None
         self._native: ModuleType | None = None
-        self._direct: CodeType | None = None
+        self.direct: CodeType | None = None  # what a front runs, if it can skip the lookup
         self._reader: tuple[live.Extension, Operands] | None = None
         self._read_inputs = None
 
@@ -52,7 +52,7 @@ class Plan:
     def _rewrite(self, code: CodeType, output_graph: Any) -> None:
         names = {*routes.parameters_of(code), *code.co_freevars}
         spec = inputs.inputs_spec(output_graph, names) if self._name else None
-        self._direct, is_replaced = routes.rewrite(code, self._name if spec else None)
+        self.direct, is_replaced = routes.rewrite(code, self._name if spec else None)
         if spec and is_replaced:
             self._reader = live.Extension(spec), Operands(spec, inputs.EXTERNS)
 
@@ -73,10 +73,8 @@ class Plan:
             enter_graph = native.entrance(graph)
         elif self._way:
             return
-        if self._direct:
-            native.set_route(
-                code, routes.Route(holds, self._read_inputs, enter_graph, self._direct)
-            )
+        if self.direct:
+            native.set_route(code, routes.Route(holds, self._read_inputs, enter_graph, self.direct))
 
     def withdraw(self) -> None:
         code = self._code()

@@ -58,7 +58,10 @@ def wrappers() -> tuple[CodeType, ...]:
 @functools.cache
 def release_of(codes: tuple[CodeType, ...]) -> str | None:
     """The release that has these, if it is one that was read."""
-    digest = _digest(codes)
+    try:
+        digest = _digest(codes)
+    except OSError:  # one has no source to go by
+        return None
     return next((release for release, read in _READ.items() if read == digest), None)
 
 
