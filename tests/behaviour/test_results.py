@@ -3,6 +3,7 @@
 import dataclasses
 import enum
 import gc
+import json
 import sys
 import threading
 import time
@@ -236,3 +237,16 @@ def test_no_argument_or_result_is_leaked(guards):
     (references, blocks), (later_references, later_blocks) = after(300), after(1000)
     assert later_references == references
     assert later_blocks - blocks < 500
+
+
+def test_a_result_from_deep_in_the_tree(build):
+    """Python moves what is nested this deeply into a closure."""
+    node = {"returns": "None"}
+    for level in reversed(range(20)):
+        inner = {"guards": {f"x[{level}]": {"equals": 1}}, "entries": [node, {"where": "x.a"}]}
+        node = {"entries": [inner, {"where": f"len(x) == {level}", "returns": level}]}
+    frame = {"signature": "(x)", "raises": "ValueError", "returns": "x", **node}
+    guards = build(json.dumps({"frames": {"f": frame}}))
+    assert [guards.f([1] * n) for n in range(21)] == [*range(20), None]
+    call = guards.dispatch("f", make=lambda key: lambda x: key, on_miss=lambda x: "missed")
+    assert [call([1] * 19), call([1] * 20), call([1] * 18 + [0] * 9)] == [19, None, "missed"]

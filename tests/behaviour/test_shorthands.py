@@ -67,3 +67,15 @@ def test_for_makes_a_copy_for_each_combination(guards):
     assert guards.copies(3, "sum") == (int, "sum", -10, "$-10")
     assert guards.copies(30.0, "1") == (float, "1", 10, "$10")
     assert guards.copies(3, 1) is None
+
+
+def test_items_agree_with_the_first_by_name(build):
+    f = build("""
+        frames:
+          f:
+            signature: (*arrays)
+            guards:
+              arrays: {each: {numpy: {dtype: "arrays[0].dtype", shape: "arrays[0].shape"}}}
+    """).f
+    x = np.ones(2)
+    assert [f(), f(x, x), f(x, np.ones(3)), f(x, x.astype("f4")), f(1, x)] == [0, 0, *[None] * 3]

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+ROOT = Path(__file__).parents[2]
 SPEC = """\
 frames:
   pick:
@@ -146,3 +147,11 @@ def test_mermaid(show):
     (label,) = re.findall(r'box1_1\("x<br>(.*)"\)', out)
     assert re.fullmatch(r"([\w ()=]|#\d+;)*", label)
     assert re.sub(r"#(\d+);", lambda code: chr(int(code[1])), label) == f"=> entry 0 ({SHOWN})"
+
+
+def test_results_messages_and_copies_are_shown(cli):
+    lines = cli(f"show '{ROOT}/examples/attention.yaml'").out.splitlines()
+    assert lines[0].endswith("which raises ValueError on a miss")
+    assert lines[1].endswith("among {groups} groups' if heads % groups == 0 fails")
+    assert "  - bias is None" in lines
+    assert sum("returns (" in line and "q.dtype, causal" in line for line in lines) == 3

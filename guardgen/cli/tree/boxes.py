@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from guardgen.cli.tree.words import Words, constant
 from guardgen.plan import plan
 from guardgen.plan.graph import Branch, Case, Hit, Switch
-from guardgen.spec.model import Frame, Spec
+from guardgen.spec.checks import Message, walk
+from guardgen.spec.model import Condition, Frame, Spec
 
 _WIDEST = 400
 
@@ -25,7 +26,20 @@ def boxes(spec: Spec, frame: Frame) -> Box:
     title = f"{frame.name}({frame.signature()})"
     if frame.raises:
         title += f", which raises {frame.raises} on a miss"
-    return _box(plan(spec, frame).root, [title], frame.entry_names)
+    return _box(
+        plan(spec, frame).root, [title, *dict.fromkeys(_messages(frame))], frame.entry_names
+    )
+
+
+def _messages(frame: Frame) -> Iterator[str]:
+    """They are listed first, since merging moves the tests that they belong to."""
+    for node in frame.root.walk():
+        worded = [(node.name or "a node", node.message)]
+        for guard in node.guards:
+            texts = (check.text for check in walk(guard.checks) if isinstance(check, Message))
+            worded += [(guard.source.text, text) for text in texts]
+        worded += [(it.text, it.message) for it in node.where if isinstance(it, Condition)]
+        yield from (f"says {text!r} if {what} fails" for what, text in worded if text)
 
 
 def _box(branch: Branch, heading: Iterable[str], names: tuple[str, ...]) -> Box:
