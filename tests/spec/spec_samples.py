@@ -56,7 +56,7 @@ frames:
     where: {holds: n > 0, message: "{{n}} is {n}"}
     returns: (n, bias is None)
     entries:
-      - for: {dtype: [float16, bool], flag: [true], body: [{len: 2}]}
+      - for: {dtype: [float16, int8], flag: [true], body: [{len: 2}]}
         name: a_$dtype
         guards:
           x: {numpy: {dtype: $dtype, contiguous: $flag}}

@@ -26,6 +26,7 @@ MISUSES = [
     ("entries:\n- for: {n: [1]}\n  entries:\n  - for: {n: [2]}", 7, "has `n` already", "another"),
     ("entries:\n- for: {t: [{mm: 1}]}\n  where: x > ${t.m}", 6, "has no key `m`", "`mm`"),
     ("entries:\n- for: {t: [1]}\n  where: x > ${t.m}", 6, "`1` has no key `m`", "mapping"),
+    ("entries:\n- for: {d: [bool, int8]}\n  returns: $d", 6, "others in its list", '"bool"'),
     ("entries:\n- where: x > $n", 5, "not a valid expression", "`for`"),
     # raises
     ("raises: ValueErorr", 4, "unknown name", "`ValueError`"),

@@ -6,11 +6,12 @@ import itertools
 import math
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from guardgen.spec import limits
 from guardgen.spec.read.data import read_data
 from guardgen.spec.read.reader import Refusal, items_of, quote, suggest
+from guardgen.spec.read.scalars import WORDS
 from guardgen.spec.read.scope import BUILTIN_TYPES, Scope
 from guardgen.spec.read.syntax import identifier, without_strings
 from guardgen.spec.read.values import Filled, Flawed, Mapping, Scalar, Sequence, Value, size_of
@@ -26,6 +27,7 @@ class Copy:
     scope: Scope
     values: dict[str, Value]
     used: set[str]
+    lists: dict[str, list[Value]] = field(default_factory=dict)
 
     def each(self, written: Value, node: Value) -> Iterator[Copy]:
         """The copies that a node's `for` asks for, the first name changing slowest."""
@@ -44,7 +46,8 @@ class Copy:
         self.used.difference_update(lists)
         problems = len(reader.problems)
         for values in itertools.product(*lists.values()):
-            yield replace(self, values=self.values | dict(zip(lists, values, strict=True)))
+            chosen = self.values | dict(zip(lists, values, strict=True))
+            yield replace(self, values=chosen, lists=self.lists | lists)
             if len(reader.problems) > problems:
                 return  # the other copies would say it all again
         for name in (name for name in lists if name not in self.used):
@@ -118,7 +121,14 @@ class Copy:
         value = self._value(found[1] or found[2])
         if not isinstance(value, Scalar) or not (value.is_python or self._is_name(value)):
             text = read_data(value, self.scope).text
+        elif value.is_plain and any(map(self._is_word, self.lists.get(found[1] or found[2], ()))):
+            message = f"{quote(text)} would be a name here, but others in its list are strings"
+            raise Refusal(message, f'write "{text}" for the string, or `!py {text}` for the value')
         return text if text.isidentifier() or found[0] == found.string else f"({text})"
+
+    def _is_word(self, value: Value) -> bool:
+        is_bare = isinstance(value, Scalar) and value.is_plain and not self._is_name(value)
+        return is_bare and _text_of(value).isidentifier() and _text_of(value) not in WORDS
 
     def _is_name(self, value: Scalar) -> bool:
         """Whether it starts with a name that data would refuse to take for a string."""
