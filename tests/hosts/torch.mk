@@ -5,7 +5,7 @@ TORCH_VENV := .venv-torch$(TORCH)
 OWN_TESTS := .venv-pytorch-tests
 OWN_FILES := misc repros functions modules hooks subclasses recompiles unspec decorators optimizers \
 	ctx_manager modes activation_checkpointing skip_guard_eval_unsafe
-OWN_PYTEST = CFLAGS=-O0 PYTHONPATH=tests/pytorch $(TORCH_VENV)/bin/python -m pytest -q --tb=no -W ignore \
+OWN_PYTEST = CFLAGS=-O0 PYTHONPATH=tests/pytorch:tests/front $(TORCH_VENV)/bin/python -m pytest -q --tb=no -W ignore \
 	-c /dev/null --rootdir $(OWN_TESTS) --confcutdir $(OWN_TESTS)/test/dynamo -p audit_plugin \
 	--continue-on-collection-errors $(OWN_FILES:%=$(OWN_TESTS)/test/dynamo/test_%.py)
 
@@ -15,7 +15,7 @@ test-torch: $(TORCH_VENV)/installed  ## The host's tests on one release: make te
 	$(TORCH_VENV)/bin/python -m pytest -q -n $(or $(JOBS),auto) tests/hosts tests/front
 
 audit-torch: $(TORCH_VENV)/installed $(OWN_TESTS)/test  ## PyTorch's own tests, audited; EVERY=10 samples them
-	$(OWN_PYTEST) --every $(or $(EVERY),1)
+	$(OWN_PYTEST) -p first_calls --every $(or $(EVERY),1)
 	@echo "Those that failed, again without guardgen:"
 	-$(OWN_PYTEST) --stock --last-failed --last-failed-no-failures none
 

@@ -6,6 +6,8 @@ only for a disagreement.
 """
 
 import collections
+import importlib
+import unittest
 import warnings
 
 import pytest
@@ -15,6 +17,24 @@ from guardgen.hosts.dynamo.audit import Auditor
 from guardgen.hosts.host import Host
 
 totals, reasons, disagreements = collections.Counter(), collections.Counter(), []
+
+
+GONE = {
+    "torch._dynamo.exc": {"IncorrectUsage": RuntimeError},
+    "torch._dynamo.testing": {"requiresPy310": lambda test: test},
+    "torch.testing._internal.common_utils": {
+        "disable_translation_validation_if_dynamic_shapes": lambda test: test
+    },
+    "torch.testing._internal.inductor_utils": {"HAS_CUDA": False},
+    "torch.testing._internal.triton_utils": {"requires_cuda": unittest.skip("needs a GPU")},
+}
+"""What those tests import, and a later torch no longer has."""
+
+
+def pytest_configure():
+    for module, names in GONE.items():
+        for name, value in names.items():
+            vars(importlib.import_module(module)).setdefault(name, value)
 
 
 def pytest_addoption(parser):
