@@ -10,6 +10,7 @@ from torch_hosting import as_kept, audited, fresh_dynamo, ignoring_torchs_warnin
 from torch_stories import STORIES
 
 from guardgen.hosts.dynamo import probes, releases
+from guardgen.hosts.dynamo.entry import Entry
 
 X = torch.arange(4.0)
 
@@ -80,4 +81,11 @@ def test_a_release_that_lacks_what_we_import_keeps_its_guards(newer, monkeypatch
     monkeypatch.delattr(torch._dynamo.eval_frame, "_debug_get_cache_entry_list")
     with as_kept("cannot hook into torch"), audited() as host:
         assert host.report().kept == 1
-    monkeypatch.undo()
+
+
+def test_a_release_that_does_not_take_our_root_is_reported(monkeypatch):
+    monkeypatch.setattr(Entry, "offer", lambda entry, wrapper, made, when_cached: made)
+    with as_kept("did not take its generated guards"), audited() as host:
+        assert torch.compile(lambda x: x + 1, backend="eager")(X).sum() == 10
+        host.wait()
+    assert host.report().kept == 1

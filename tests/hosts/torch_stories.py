@@ -114,9 +114,7 @@ def reordered():
 def containers(compile):
     def f(x, items, plain, ordered, by_class, sub, members, proxy, queue):
         n = items[0] + len(items) + plain["a"] + ("b" in plain) + len(plain) + sub["a"] + queue[0]
-        n += list(reversed(ordered.items()))[0][1] * len(next(iter(ordered))) + len(
-            [*ordered.keys()]
-        )
+        n += next(reversed(ordered.items()))[1] * len(next(iter(ordered)))
         n += sum(i * v for i, v in enumerate(ordered.values())) + sum(by_class.values())
         return x * (n + (1 in members) + (5 in members) + sum(members) + sum(proxy.values()))
 

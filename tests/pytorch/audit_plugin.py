@@ -13,6 +13,7 @@ import warnings
 import pytest
 
 import guardgen
+from guardgen.build import background
 from guardgen.hosts.dynamo.audit import Auditor
 from guardgen.hosts.host import Host
 
@@ -50,7 +51,7 @@ def pytest_collection_modifyitems(config, items):
 def audited(request, monkeypatch):
     def build_at_once(host, record, job):
         build(host, record, job)
-        host.wait()
+        background.wait()
 
     def note_disagreement(auditor):
         try:

@@ -10,7 +10,7 @@ from torch._dynamo.eval_frame import _debug_get_cache_entry_list
 from guardgen.hosts.host import Host
 from guardgen.hosts.report import Origin, Record
 
-_CURE = "call `accelerate` before the first compiled call, or `torch._dynamo.reset()` before it"
+_CURE = "call `accelerate` before the first compiled call, or `torch._dynamo.reset()` now"
 
 
 class EarlierEntries:

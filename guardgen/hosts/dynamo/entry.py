@@ -45,10 +45,10 @@ class Entry:
     `holds(frame_locals)` is true only if Dynamo would accept the call, and while this is replaced.
     """
 
-    site: Site
-
-    def __init__(self, tree: Any, record: Record, operands: Operands, state: ThreadState) -> None:
-        self.tree, self._ask_tree = tree, tree.check
+    def __init__(
+        self, tree: Any, site: Site, record: Record, operands: Operands, state: ThreadState
+    ) -> None:
+        self.tree, self.site, self._ask_tree = tree, site, tree.check
         self.record: Record | None = record
         self.operands: Operands | None = operands
         self.gate: Gate | None = None
@@ -59,12 +59,13 @@ class Entry:
 
     def offer(self, wrapper: Any, guarded_code: Any, when_cached: Callable[[], None]) -> Any:
         """What to give Dynamo for it to make a cache entry that runs our root."""
-        wrapper.guardgen_offer = self._root, when_cached
-        wrapper.__class__ = _Offering
         number = _FrameNumber(guarded_code.compile_id.frame_id)
         number.on_drop = self.drop
         compile_id = dataclasses.replace(guarded_code.compile_id, frame_id=number)
-        return dataclasses.replace(guarded_code, compile_id=compile_id)
+        offered = dataclasses.replace(guarded_code, compile_id=compile_id)
+        wrapper.guardgen_offer = self._root, when_cached
+        wrapper.__class__ = _Offering
+        return offered
 
     def replace(self, guards: Any, give_up: Callable[[], object]) -> None:
         """Have lookups run the generated functions, unless Dynamo has dropped the entry."""

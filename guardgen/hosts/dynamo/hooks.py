@@ -33,6 +33,7 @@ from guardgen.spec.model import Spec
 _FOR_ONE_ENTRY = "only this entry is affected; `host.report()` lists any others"
 _PRECOMPILED = "its guards were loaded from a precompiled package"
 _NOT_PRECOMPILED = "compile it in this process"
+_NOT_TAKEN = "Dynamo did not take its generated guards"
 _MOSTLY_LEFT = "its generated guards left most lookups to Dynamo"
 _WHY_LEFT = (
     "this is so of calls that match no entry, as past the recompile limit, and of tensors whose"
@@ -53,6 +54,7 @@ _Outcome = _Translated | Exception
 
 class _Thread(threading.local):
     outcomes: dict[Any, _Outcome] | None = None  # by wrapper, while Dynamo compiles a frame
+    last_offer: weakref.ref[Record] | None = None
 
 
 class Hooks:
@@ -72,6 +74,12 @@ class Hooks:
     def entries(self) -> list[Entry]:
         alive = (reference() for reference in self._entries.valuerefs())
         return [entry for entry in alive if entry and entry.record]
+
+    def warn_of_refusal(self) -> None:
+        """Dynamo takes an offer as soon as our hook returns, or never."""
+        record = self._thread.last_offer and self._thread.last_offer()
+        if record and record.reason == _NOT_TAKEN:
+            record.keep(_NOT_TAKEN, releases.USE_A_KNOWN_ONE)
 
     def _restore(self) -> None:
         with self._switching:
@@ -104,35 +112,42 @@ class Hooks:
     ) -> Any:
         gate.forget_lookup(frame.f_locals)
         self._auditor.raise_disagreement()
+        self.warn_of_refusal()
         _show_miss(frame)
         outer, self._thread.outcomes = self._thread.outcomes, {}
         outcomes = self._thread.outcomes
         try:
             result = original(callback, frame, *args, **kwargs)
-            made = result.guarded_code
+            made: Any = getattr(result, "guarded_code", None)
             if made and made.guard_manager in outcomes and not _is_export(callback):
                 outcome = outcomes[made.guard_manager]
-                result.guarded_code = self._adopt(made, outcome, frame, innermost_backend(callback))
+                result.guarded_code = self._adopt(made, outcome, frame, callback)
             return result
         finally:
             outcomes.clear()  # an exception's traceback leads back to it
             self._thread.outcomes = outer
 
-    def _adopt(self, made: Any, outcome: _Outcome, frame: Any, backend: Any) -> Any:
+    def _adopt(self, made: Any, outcome: _Outcome, frame: Any, callback: Any) -> Any:
         """What Dynamo should cache, for the code and the guards that it has made."""
-        wrapper = made.guard_manager
-        wrapper.guardgen = None
+        made.guard_manager.guardgen = None
         record = self._host.record(Origin.of(frame.f_code, _owner(frame), str(made.compile_id)))
         if isinstance(outcome, Exception):
             record.keep(outcome, _FOR_ONE_ENTRY)
-            return made
-        if not wrapper.root.get_child_managers():
+        elif not made.guard_manager.root.get_child_managers():
             record.keep("it guards no values, so there is nothing to gain", warn=False)
-            return made
+        else:
+            try:
+                return self._offer(made, outcome, record, _site_for(frame.f_code, callback))
+            except Exception as error:
+                record.keep(error, releases.USE_A_KNOWN_ONE)
+        return made
+
+    def _offer(self, made: Any, outcome: _Translated, record: Record, site: Site) -> Any:
+        wrapper = made.guard_manager
         record.spec = outcome.spec
-        record.keep("Dynamo did not take its generated guards", warn=False)  # until it does
-        entry = Entry(wrapper.root, record, outcome.operands, outcome.state)
-        entry.site = _site_for(frame.f_code, backend)
+        record.keep(_NOT_TAKEN, warn=False)  # until it is
+        self._thread.last_offer = weakref.ref(record)
+        entry = Entry(wrapper.root, site, record, outcome.operands, outcome.state)
         wrapper.guardgen = self._entries[record.number] = entry
         GATE.announce()
         add_front = self.fronts.see(made.code, outcome.output_graph, record)
@@ -187,8 +202,8 @@ def _is_export(callback: Any) -> bool:
     return bool(getattr(callback._torchdynamo_orig_backend, "_export", False))
 
 
-def _site_for(code: CodeType, backend: Any) -> Site:
-    region = releases.region_being_compiled()
+def _site_for(code: CodeType, callback: Any) -> Site:
+    backend, region = innermost_backend(callback), releases.region_being_compiled()
     for cached in _debug_get_cache_entry_list(code):
         entry = _entry_of(cached.guard_manager)
         if entry and entry.site.region == region and cached.backend == backend:

@@ -56,10 +56,14 @@ class DynamoHost(Host):
         except (ImportError, AttributeError, KeyError, TypeError) as error:
             self._undo.close()
             why = f"guardgen cannot hook into torch {torch.__version__}: {error!r}"
-            newest = ".".join(map(str, releases.NEWEST))
-            return self.record(_EVERYTHING).keep(why, f"upgrade guardgen, or use torch {newest}")
+            return self.record(_EVERYTHING).keep(why, releases.USE_A_KNOWN_ONE)
         self._earlier = EarlierEntries(self)
         return None
+
+    def wait(self, timeout: float | None = None) -> bool:
+        if self._hooks:
+            self._hooks.warn_of_refusal()
+        return super().wait(timeout)
 
     def report(self) -> Report:
         if self._earlier and self.is_open:

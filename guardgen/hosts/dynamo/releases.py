@@ -7,6 +7,7 @@ from typing import Any
 import torch
 
 OLDEST, NEWEST = (2, 11), (2, 16)
+USE_A_KNOWN_ONE = "upgrade guardgen, or use torch {}.{}".format(*NEWEST)
 
 _FOR_DEBUGGING = ("verbose_code_parts", "user_stack")
 _TENSOR = ("value", "sizes", "strides", "tensor_name", *_FOR_DEBUGGING, "pytype", "dispatch_keys")
