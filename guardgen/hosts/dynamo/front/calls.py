@@ -63,7 +63,10 @@ class Calls:
             caller = caller.f_back
         if caller is None or caller.f_code is not self._stock:
             return f"it is called from `{caller.f_code.co_name}`" if caller else "it has no caller"
-        return _why_not(caller.f_locals["self"])
+        cells = caller.f_locals
+        if (kind := type(self._function_of(cells["fn"]))) is not FunctionType:
+            return f"it is called through a `{kind.__name__}`"
+        return _why_not(cells["self"])
 
     def _decorate(self, original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         compiled = original(*args, **kwargs)
@@ -86,13 +89,12 @@ class Calls:
             return
         cells = cells_of(wrapper)
         target, may_skip_module = cells["fn"], None
-        if type(target) is MethodType and target.__func__ in self.module_functions:
+        if not self._is_served(target):
+            return
+        if self._calls_module(target):
             is_whole_call = target.__func__ is self.module_functions[1]
             frames, target = extension.conditions, target.__self__
             may_skip_module = frames.module_call if is_whole_call else frames.module_call_impl
-        callee = inspect.getattr_static(target, "forward", None) if may_skip_module else target
-        if not self._is_served(callee):
-            return
         stock = with_code(wrapper, wrapper.__code__)
         backend = eval_frame.innermost_backend(cells["callback"])
         region = cells["self"]._isolate_recompiles_id
@@ -100,8 +102,17 @@ class Calls:
         wrapper.__kwdefaults__ = {FRONT: front}
         wrapper.__code__ = _stub_for(wrapper.__code__)
 
-    def _is_served(self, callee: Any) -> bool:
-        function = callee.__func__ if type(callee) in (MethodType, staticmethod) else callee
+    def _calls_module(self, target: Any) -> bool:
+        return type(target) is MethodType and target.__func__ in self.module_functions
+
+    def _function_of(self, target: Any) -> Any:
+        """What a wrapper's target leads to, past a module's `__call__` and a method's binding."""
+        if self._calls_module(target):
+            target = inspect.getattr_static(target.__self__, "forward", None)
+        return target.__func__ if type(target) in (MethodType, staticmethod) else target
+
+    def _is_served(self, target: Any) -> bool:
+        function = self._function_of(target)
         return type(function) is FunctionType and _place_of(function.__code__) in self._served
 
     def _detach(self) -> None:
