@@ -7,7 +7,7 @@ import builtins
 import inspect
 import keyword
 import sys
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from types import FunctionType
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
@@ -159,7 +159,7 @@ class BaseBuilder(Generic[T]):
 
     def finish(self) -> GuardSet:
         """The guards so far, without the constant and the redundant ones."""
-        clauses = grouped(simplified(self._recorded()))
+        clauses = grouped(simplified(self.recorded()))
         return GuardSet(self.name, self.parameters, (), self._objects).with_clauses(clauses)
 
     def __enter__(self) -> Self:
@@ -171,11 +171,6 @@ class BaseBuilder(Generic[T]):
 
     def add(self, clause: Clause) -> None:
         self._clauses[clause] = None
-
-    @property
-    def clauses(self) -> Collection[Clause]:
-        """As they were recorded, before `finish` simplifies them."""
-        return self._clauses.keys()
 
     def speculated(self) -> list[Clause]:
         """The clauses since the latest checkpoint."""
@@ -198,7 +193,8 @@ class BaseBuilder(Generic[T]):
     def __len__(self) -> int:
         return len(self._clauses)
 
-    def _recorded(self) -> list[Clause]:
+    def recorded(self) -> list[Clause]:
+        """The clauses so far, before `finish` simplifies them."""
         return list(self._clauses)
 
     def _is_pinned(self, trace: T) -> bool:

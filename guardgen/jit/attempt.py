@@ -15,6 +15,7 @@ from guardgen.jit.keeping import guard_kept
 from guardgen.jit.policy import Options
 from guardgen.jit.reading import facts
 from guardgen.jit.reading.changes import Change
+from guardgen.jit.reading.storage import is_layer
 from guardgen.jit.reading.watch import Record, Watch
 from guardgen.jit.shapes import Shapes, widened
 from guardgen.spec import checks
@@ -89,7 +90,8 @@ class Attempt:
     def _watched(self, function: Callable[..., Any], *leading: Any) -> Any:
         if not self.builder.deduction.has_signal(facts.OPEN):
             return function(*leading, *self.args, **self.kwargs)
-        self._watch = Watch(self._fn, self.builder.origins)
+        met = (trace.value for trace in self.builder.aliases.first.values())
+        self._watch = Watch(self._fn, self.builder.origins, filter(is_layer, met))
         return self._watch.run(function, *leading, *self.args, **self.kwargs)
 
     @property
@@ -140,9 +142,9 @@ class Attempt:
             if old.deduction.has_signal(facts.UNWATCHED):
                 new.deduction.signal(facts.UNWATCHED)
             new.end_call(watch)
-            clauses = new.clauses
+            clauses = frozenset(new.recorded())
             sources = {clause.source for clause in clauses if isinstance(clause, Guard)}
-            for clause in old.clauses:
+            for clause in old.recorded():
                 if isinstance(clause, Guard) and clause.source in sources and clause not in clauses:
                     path = old.paths.get(clause.source.text)
                     if path and not isinstance(clause.checks[0], _OF_STRUCTURE):

@@ -256,13 +256,13 @@ class Builder(BaseBuilder[Trace]):
             vars(part).clear()
         super().__exit__(*error)
 
-    def _recorded(self) -> list[Clause]:
+    def recorded(self) -> list[Clause]:
         names: dict[Expression, list[Expression]] = {}
         for source, name in self.absent:
             names.setdefault(source, []).append(literal_for(name) or Expression.constant(name))
         lacks = [Guard(source, (Lacks(tuple(absent)),)) for source, absent in names.items()]
         last = [clause for make in self.last_clauses for clause in make(self)]
-        return [*super()._recorded(), *lacks, *self.aliases.separations(), *last]
+        return [*super().recorded(), *lacks, *self.aliases.separations(), *last]
 
     def _is_pinned(self, trace: Trace) -> bool:
         return id(trace.value) in self.aliases.pinned

@@ -145,7 +145,7 @@ class Compiler:
         self.compiles += 1
         recompile, found, nearest = Recompile(self.compiles, self.last_loss), None, None
         if entries:
-            clauses = attempt.builder.clauses
+            clauses = frozenset(attempt.builder.recorded())
             hashes = frozenset(map(hash, clauses))
             latest = itertools.islice(reversed([*entries]), _NEAREST_OF)
             name = min(latest, key=lambda each: len(hashes - entries[each].hashes))

@@ -43,13 +43,15 @@ def guard_kept(builder: Builder, target: object) -> None:
         for key, trace in first.items()
         if key not in pinned and trace.policy.objects and (trace.depth or key not in builder.passed)
     }
-    for value in kept_by(target, {id(builder.fn), *first}) if loose else ():
+    for value in list(kept_by(target, {id(builder.fn), *first})) if loose else ():
         if trace := loose.get(id(value)):
             _guard_held(trace, may_be_replaced=id(value) not in builder.passed)
 
 
 def _guard_held(trace: Trace, may_be_replaced: bool) -> None:
     """Another like it will do for an argument, for as long as the one that is held is unchanged."""
+    if may_be_replaced:
+        trace.under(trace.policy.but(whole=True, lenient=True)).guard()
     if may_be_replaced and not trace.policy.arrays and trace.policy.scalars:
         with contextlib.suppress(TypeError):  # from what cannot be compared by value
             if splitter(trace.value):

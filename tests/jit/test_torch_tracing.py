@@ -61,6 +61,17 @@ def test_a_patch_that_only_torch_calls_is_seen(monkeypatch):
     assert not torch.allclose(kernel(q), before)
 
 
+def test_a_compiler_may_trace_the_model_and_never_call_the_function(monkeypatch):
+    def compiler(fn, model, x):
+        graph = make_fx(lambda x: model(x))(x)
+        return lambda model, x: graph(x)
+
+    kernel, model = specialised(run, compiler), torch.nn.Sequential(torch.nn.ReLU())
+    assert kernel(model, X)[0] == 1
+    monkeypatch.setattr(F, "relu", lambda x, inplace: x + 1)
+    assert kernel(model, X)[0] == 2
+
+
 def test_a_compiler_may_trace_a_copy():
     kernel = specialised(run, lambda fn, model, x: traced(fn, copy.deepcopy(model), x))
     model = torch.nn.Sequential(torch.nn.LeakyReLU(0.5))

@@ -258,7 +258,8 @@ def _identify(reader: CallReader, value: Any) -> Any:
 
 @_intrinsic(isinstance, issubclass, counts=[2])
 def _test_class(reader: CallReader, value: Any, kind: Any) -> Any:
-    reader.note((id(kind), facts.CLASS_TEST, None))
+    for each in kind if type(kind) is tuple else [kind]:
+        reader.test_class(value, each)
     if not issubclass(type(kind), type):
         return reader.escape_all([kind])
     if type(kind) is not type and type(kind) is not abc.ABCMeta:

@@ -104,6 +104,8 @@ def value_in(holder: Any, key: Any) -> Any:
         return len(holder)
     if issubclass(type(holder), dict):
         return dict.get(holder, key, ABSENT)
+    if type(key) is int:
+        return holder[key] if key < len(holder) else ABSENT
     if issubclass(type(holder), type):
         return vars(holder).get(key, ABSENT)
     try:

@@ -26,7 +26,7 @@ LENGTH: Final = "length"
 
 # Of a class, a code object, a memoised function and a tensor
 LENT: Final = "lent"  # an instance has escaped
-CLASS_TEST: Final = "class test"  # `isinstance` asks about it
+CLASS_TEST: Final = "class test"  # `isinstance` asks about an object of this type, if that is known
 INHERITED: Final = "inherited"  # `super` looks this name up
 GLOBAL: Final = "global"
 CELL: Final = "cell"

@@ -69,6 +69,9 @@ class Reader:
         """Note what may be so, for want of a value that a watch would know."""
         self.note(fact)
 
+    def test_class(self, value: Any, kind: Any) -> None:
+        """`isinstance` or `issubclass` is asked."""
+
     def relies_on(self, source: str) -> bool:
         """Whether this text, which is given to `eval`, is all that can be."""
         return True
@@ -190,7 +193,10 @@ class Reader:
             if sort in _BINDING:
                 return member.__get__(owner, kind) if owner is not None else UNKNOWN
             if sort is MemberDescriptorType and owner is not ABSENT:
-                return self.fetch(owner, member.__name__, member.__get__(owner))
+                value = member.__get__(owner)
+                return (
+                    value if issubclass(kind, type) else self.fetch(owner, member.__name__, value)
+                )
         if sort is property and owner is not ABSENT:
             self.call((), member.fget, owner)
         elif sort is not GetSetDescriptorType and sort is not MemberDescriptorType:
@@ -262,8 +268,9 @@ class Reader:
             return self.fetch(container, key, dict.get(container, key, ABSENT))
         if (kind is list or kind is tuple) and type(key) is int:
             self.note((id(container), facts.KEY, key))
-            self.touch(container)
-            return container[key] if -len(container) <= key < len(container) else UNKNOWN
+            self.fetch(container, (facts.LENGTH,), size := len(container))
+            is_there = -size <= key < size
+            return self.fetch(container, key % size, container[key]) if is_there else UNKNOWN
         if container is self.namespace and type(key) is Pattern:
             self.guess((id(container), facts.PATTERN, key.text))
         elif kind is type(os.environ):
@@ -296,6 +303,9 @@ class Reader:
             self.contains(None, key, container)
         is_direct = type(class_member(type(container), "__setitem__")) is not FunctionType
         if is_direct and self.is_keyed(container, key):
+            return self.write(container, key)
+        is_index = type(container) is list and type(key) is int and not is_deletion
+        if is_index and 0 <= key < len(container):
             return self.write(container, key)
         if issubclass(type(container), storage.BUILT_IN_CONTAINERS):
             self.touch(container, is_change=True)
@@ -334,7 +344,7 @@ class Reader:
         return joined(parts)
 
     def match(self, count: int, subject: Any, kind: Any, names: Any) -> None:
-        self.note((id(kind), facts.CLASS_TEST, None))
+        self.test_class(subject, kind)
         self.escape_all([subject, kind])
         positional = self.attribute("__match_args__", kind) if count else ()
         if type(positional) is not tuple or type(names) is not tuple:

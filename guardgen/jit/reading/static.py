@@ -128,6 +128,10 @@ class _StaticReader(CallReader):
         self.note((ANY, SIGNAL, facts.OPEN))
         self._reading.deduction.if_unwatched(partial(self.note, fact))
 
+    def test_class(self, value: Any, kind: Any) -> None:
+        is_known = value is not UNKNOWN and not issubclass(type(value), type)
+        self.note((id(kind), facts.CLASS_TEST, type(value) if is_known else None))
+
     def relies_on(self, source: str) -> bool:
         return source in self.code.co_consts
 

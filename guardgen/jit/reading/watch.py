@@ -2,18 +2,22 @@
 
 import functools
 import inspect
+import logging
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from inspect import CO_VARARGS, CO_VARKEYWORDS
 from types import CodeType, FrameType, FunctionType, MethodType
 from typing import Any
 
 from guardgen.jit.reading import facts
+from guardgen.jit.reading.bytecode import Step
 from guardgen.jit.reading.calls import ENTRY_POINTS, CallReader
 from guardgen.jit.reading.changes import Changes, Slot
 from guardgen.jit.reading.facts import ANY, UNKNOWN, Fact
 from guardgen.jit.reading.origins import Origins, Role, role_of, role_of_function
 from guardgen.members import ABSENT, class_member
+
+log = logging.getLogger("guardgen.jit")
 
 _MOST_LINES = 20_000  # of one code object; after that it is read once, with no value known
 _IGNORE: Any = (0).__init__  # type: ignore[misc]  # a trace function that runs no Python
@@ -35,14 +39,16 @@ class Watch:
     whatever only the compiler leads to, such as its tracer, is left out.
     """
 
-    def __init__(self, fn: Callable[..., Any], origins: Origins) -> None:
+    def __init__(self, fn: Callable[..., Any], origins: Origins, models: Iterable[Any]) -> None:
+        """A compiler may also trace one of the `models` that the function calls, in its place."""
         self.records: dict[int, Record] = {}
         self.by_compiler: dict[Fact, None] = {}  # what the user's compiler reads for itself
         self.changes = Changes()
         self.has_run = False
         self.is_partial = False
         self.origins = origins
-        self._entries = frozenset(map(id, _entry_codes(fn)))
+        self._own = frozenset(map(id, _entry_codes(fn)))
+        self._entries = self._own.union(id(code) for each in models for code in _entry_codes(each))
         self._met: set[int] | None = None
         self.depth = 0  # of calls of the function
 
@@ -77,6 +83,7 @@ class Watch:
             self.is_partial |= role is Role.OPAQUE and self.depth > 0
             return self._seal(frame)
         if is_entry or self.depth:
+            self.has_run |= id(code) in self._own
             if (record := self.records.get(id(code))) is None:
                 record = self.records[id(code)] = Record(code)
             return _LiveReader(self, frame, record, is_entry).on_event
@@ -100,9 +107,9 @@ class Watch:
 
 
 class _FrameReader(CallReader):
-    def __init__(self, frame: FrameType, record: Record) -> None:
+    def __init__(self, watch: Watch, frame: FrameType, record: Record) -> None:
         super().__init__(record.facts.setdefault, frame.f_code, frame.f_globals, frame.f_builtins)
-        self._record = record
+        self._watch, self._record = watch, record
         self._variables: Any = {}
         self._is_straight = False
 
@@ -114,15 +121,23 @@ class _FrameReader(CallReader):
             self.escape_all(list(frame.f_locals.values()))
             if record.lines == _MOST_LINES + 1:
                 self._is_straight = False
-                self.run(self.program.steps)
+                self._try(self.program.steps)
             return
         steps, starts_afresh, self._is_straight = self.program.block(frame.f_lasti)
         if starts_afresh:
             self.registers.clear()
         if steps:
             self._variables = {} if self.program.hides_variables else frame.f_locals
-            self.run(steps)
+            self._try(steps)
             self._variables = {}  # which may refer to the frame, as the frame does to this
+
+    def _try(self, steps: Sequence[Step]) -> None:
+        """An error here, as from a dict that another thread resizes, would be the function's."""
+        try:
+            self.run(steps)
+        except Exception:
+            log.debug("could not follow a line of %s", self.code, exc_info=True)
+            self._watch.is_partial = True
 
     def read_variable(self, name: str) -> Any:
         if name in self.code.co_freevars:
@@ -148,12 +163,11 @@ class _FrameReader(CallReader):
 
 class _LiveReader(_FrameReader):
     def __init__(self, watch: Watch, frame: FrameType, record: Record, is_entry: bool) -> None:
-        super().__init__(frame, record)
-        self._watch, self._changes, self._is_entry = watch, watch.changes, is_entry
+        super().__init__(watch, frame, record)
+        self._changes, self._is_entry = watch.changes, is_entry
         self._is_users = watch.origins.is_followed(frame.f_globals.get("__name__"))
         self._slots: list[Slot] = []  # that the line in progress is the first to touch
         self._cells: dict[str, Any] = {}  # that it assigns to, as they were
-        watch.has_run |= is_entry
         watch.depth += is_entry
         if self.program.hides_variables:
             self.escape_all(list(frame.f_locals.values()))
@@ -199,7 +213,7 @@ class _CompilerReader(_FrameReader):
     """A compiler may read more of the arguments than the function does, such as a tile size."""
 
     def __init__(self, watch: Watch, frame: FrameType) -> None:
-        super().__init__(frame, Record(frame.f_code))
+        super().__init__(watch, frame, Record(frame.f_code))
         self._found = watch.by_compiler
         self.note = functools.partial(_note_lookup, self._found)
 

@@ -12,6 +12,12 @@ from guardgen.jit.rules.namespaces import guard_matches, slot_of
 from guardgen.spec.checks import Contains, NoAttr
 from guardgen.spec.expression import Expression
 
+READ_NATIVELY = (
+    *("dtype", "_as_parameter_", "_numba_type_"),
+    *("__array_interface__", "__array_priority__", "__cuda_array_interface__"),
+)
+"""What NumPy, ctypes and their like look for in any object, where no watch can see."""
+
 
 class Attributes:
     """Those in `skip` are left alone. Those in `private` are containers that nothing else has."""
@@ -67,6 +73,9 @@ class Attributes:
         deduction.on_mention([*own, *self._tables.values(), *classes], self._guard_mentioned)
         deduction.on(facts.UNKNOWN, facts.PROBE, self._guard_named)
         if not trace.policy.foreign:
+            for name in READ_NATIVELY:
+                if name in self._slots or any(name in each for each in own):
+                    self._guard_named(name)
             deduction.on(facts.UNKNOWN, facts.PATTERN, self._guard_pattern)
 
     def _guard_mentioned(self, name: str) -> None:

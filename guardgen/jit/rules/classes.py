@@ -14,6 +14,7 @@ from guardgen.jit.reading import facts
 from guardgen.jit.reading.calls import ENTRY_POINTS
 from guardgen.jit.reading.origins import can_be_patched, is_stranger
 from guardgen.jit.registry import register
+from guardgen.jit.rules.attributes import READ_NATIVELY
 from guardgen.jit.rules.namespaces import home_of, matching, slot_of
 from guardgen.jit.rules.objects import guard_class_of, has_callers
 from guardgen.jit.rules.scalars import guard_decimal_context
@@ -42,12 +43,24 @@ def guard_class(trace: Trace) -> None:
         if is_met_in_library
         else origins.is_followed_class(kind)
     )
-    if isinstance(kind, abc.ABCMeta) and not trace.policy.foreign:
-        for use in (facts.CLASS_TEST, facts.ESCAPED):  # the token counts the calls of `register`
-            trace.on(use, lambda _: builder.call(abc.get_cache_token).guard())
     trace = trace.under(ENVIRONMENT if is_followed else FOREIGN)
     if trace.visit(pin=True):
+        if isinstance(kind, abc.ABCMeta):
+            test = partial(_guard_registrations, trace)
+            trace.on(facts.CLASS_TEST, test)
+            trace.on(
+                facts.ESCAPED, lambda _: builder.deduction.on(facts.UNKNOWN, facts.CLASS_TEST, test)
+            )
         _Members(trace if is_followed else _at_home(trace), is_followed).guard_uses()
+
+
+def _guard_registrations(trace: Trace, tested: type | None) -> None:
+    """`register` changes what `isinstance` says. The token counts its calls, imports' included."""
+    builder = trace.builder
+    if tested is None:
+        builder.deduction.when(facts.COMPILED, lambda: builder.call(abc.get_cache_token).guard())
+    else:
+        builder.call(type(trace.value).__subclasscheck__, trace, tested).guard_identity()
 
 
 def _at_home(trace: Trace) -> Trace:
@@ -81,7 +94,7 @@ class _Members:
         deduction.on_mention(map(vars, self._bases), self._lose)
         deduction.on(facts.UNKNOWN, facts.RAN, self._guard_watched)
         if self._is_followed:
-            self._namespace.guard_keys()
+            deduction.when(facts.COMPILED, self._namespace.guard_keys)  # `copy` adds one
             trace.under(TRUSTING).guard_if_named(*_LABELS)
             deduction.when("__subclasses__", lambda: trace.apply(_heirs).guard())
             for name in vars(self._kind):
@@ -114,8 +127,7 @@ class _Members:
 
     def _guard_own(self, lookup: tuple[str, bool]) -> None:
         name, escapes = lookup
-        members = self._namespace.value
-        if name in _INTERNAL or (self._is_followed and name not in members):
+        if name in _INTERNAL:
             return
         if found := slot_of(self._namespace, name, f"{self._trace.path}.{name}", self._kind):
             if self._is_followed and _is_bookkeeping(name, found.value):
@@ -141,6 +153,9 @@ class _Members:
         deduction = self._deduction
         deduction.on(facts.UNKNOWN, facts.PROBE, self._lose)
         deduction.if_unwatched(self._guard_implicit)
+        for name in READ_NATIVELY if self._is_followed else ():
+            if any(name in vars(base) for base in self._bases):
+                self._lose(name)
         if self._is_followed:
             deduction.on(facts.UNKNOWN, facts.PATTERN, lambda p: deduction.note(self._pattern(p)))
 

@@ -79,8 +79,11 @@ def _guard_key(trace: Trace, key: Any) -> None:
     builder, container = trace.builder, trace.value
     if not isinstance(container, dict):
         builder.settling.check_whole(container, trace.path, trace.policy.foreign)
-        trace.guard_length()
+        _guard_length(trace)
         is_there = type(key) is int and -len(container) <= key < len(container)
+        is_there = is_there and builder.settling.is_state(
+            container, key % len(container), _path(trace, key), trace.policy
+        )
     elif not builder.settling.is_state(container, key, _path(trace, key), trace.policy):
         return
     elif not (is_there := key in container):
@@ -141,9 +144,10 @@ def guard_items(trace: Trace) -> None:
     inner = policy if policy.items else policy.but(scalars=False)
     pinned = policy.but(scalars=True, items=True)
     items = trace.guard_structure(lambda keys: keys.under(pinned).guard())
-    keys = list(base.keys(container)) if isinstance(container, dict) else []
+    keys = list(base.keys(container)) if isinstance(container, dict) else range(size)
+    is_indexed = isinstance(container, dict | list)
     for place, item in enumerate(items):
-        if not keys or builder.settling.is_state(container, keys[place], item.path, policy):
+        if not is_indexed or builder.settling.is_state(container, keys[place], item.path, policy):
             item.under(inner).guard()
 
 

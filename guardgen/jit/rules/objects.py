@@ -3,6 +3,7 @@
 import struct
 from collections.abc import Container
 from functools import partial
+from types import FunctionType
 from typing import Any
 
 from guardgen.jit.builder import Trace
@@ -55,15 +56,16 @@ def _guard_escaped(trace: Trace, attributes: Attributes, is_pinned: bool) -> Non
         if (watch := builder.settling.watch) and watch.has_run and not watch.has_met(trace.value):
             deduction.signal(facts.UNWATCHED)
 
-    if not is_pinned:  # compiled code may keep it, or native code compare it
-        deduction.guess(attributes.guard_all)
+    kind: Any = type(trace.value)
+    if kind.__eq__ is not object.__eq__ and type(kind.__eq__) is not FunctionType:
+        deduction.guess(attributes.guard_all)  # native code compares and prints it
     if trace.policy.foreign:
         return
-    if trace.source.text in builder.arguments and has_callers(trace, type(trace.value)):
-        deduction.when(facts.WATCHED, guard_if_copied)
     deduction.when(facts.EXPOSED, partial(deduction.note, (id(trace.value), facts.WHOLE, None)))
-    if has_callers(trace, type(trace.value)):
+    if not is_pinned or has_callers(trace, kind):
         deduction.if_unwatched(guard_all)
+        if trace.source.text in builder.arguments:
+            deduction.when(facts.WATCHED, guard_if_copied)
     else:
         deduction.when(facts.LIBRARY, partial(deduction.if_unwatched, guard_all))
 
