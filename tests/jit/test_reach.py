@@ -67,6 +67,9 @@ class Thing:
     def __init__(self, size=1): self.size = size
     def __len__(self): return self.helper()
     def helper(self): return self.rate * self.size
+class Listing(type):
+    def __iter__(cls): yield RATE
+class Listed(metaclass=Listing): ...
 def made(): return len(Thing())
 """
 GETTER = "@functools.lru_cache({})\ndef get(*args, **kwargs): return State(K)\n"
@@ -78,6 +81,7 @@ SEEN = [  # definitions, the function's body, a change
     ("", "return library.outer()", "library.int = lambda _: 5"),
     ("", "return library.outer()", "os.environ['REACH'] = '2'"),
     ("", "return library.made()", "library.Thing.rate = 2"),
+    ("", "return list(library.Listed)", "library.RATE = 2"),
     ("", "return library.made()", "library.Thing.helper = lambda self: 2"),
     ("", "return library.made()", "library.Thing.__len__ = lambda self: 2"),
     ("", "return library.made()", "library.Thing.__init__.__defaults__ = (2,)"),
@@ -110,7 +114,7 @@ SEEN = [  # definitions, the function's body, a change
     ("t.dtype = np.dtype('f4')", "return np.dtype(t)", "t.dtype = np.dtype('f8')"),
     ("from numbers import Number", "return isinstance(t, Number)", "Number.register(Trainer)"),
     ("", "return repr(t)", "t.step = 2"),
-    ("", "return copy.copy(t).step", "t.step = 2"),
+    ("copy.copy(t)", "return copy.copy(t).step", "t.step = 2"),
     ("x = library.Thing()", "return pickle.dumps(x)", "x.size = 2"),
     ("x = library.Thing()", "return pickle.dumps([x])", "x.size = 2"),
     ("", "return sorted(vars(t))", "t.new = 2"),

@@ -72,6 +72,16 @@ def test_a_compiler_may_trace_the_model_and_never_call_the_function(monkeypatch)
     assert kernel(model, X)[0] == 2
 
 
+@pytest.mark.parametrize(
+    ("name", "fn"), [("relu", lambda x: (x + 0).relu()), ("__mul__", lambda x: x * 1)]
+)
+def test_a_patch_to_a_native_method_of_tensors_is_seen(monkeypatch, name, fn):
+    kernel = specialised(fn, traced)
+    assert kernel(X)[0] == 1
+    monkeypatch.setattr(torch.Tensor, name, lambda x, *_: x + 1)
+    assert kernel(X)[0] == 2
+
+
 def test_a_compiler_may_trace_a_copy():
     kernel = specialised(run, lambda fn, model, x: traced(fn, copy.deepcopy(model), x))
     model = torch.nn.Sequential(torch.nn.LeakyReLU(0.5))

@@ -60,7 +60,7 @@ class CallReader(Reader):
             self.note((id(callee), facts.CALL, tuple(map(facts.mark, arguments))))
         elif kind is storage.MEMOISED:
             self.guess((id(callee), facts.CALL, None))
-        elif not issubclass(kind, type) and type(class_member(kind, "__call__")) is FunctionType:
+        elif not issubclass(kind, type) and type(self.member(kind, "__call__")) is FunctionType:
             return self._call_instance(keywords, callee, arguments)
         elif _is_prying(callee):
             self._expose(arguments if keywords is not None else [UNKNOWN])
@@ -92,9 +92,9 @@ class CallReader(Reader):
     def _call_instance(self, keywords: Any, callee: Any, arguments: Sequence[Any]) -> Any:
         kind = type(callee)
         self.note((id(kind), NAME, "__call__"))
-        self.call(keywords, class_member(kind, "__call__"), callee, *arguments)
+        self.call(keywords, self.member(kind, "__call__"), callee, *arguments)
         for name in ENTRY_POINTS:
-            if type(class_member(kind, name)) is FunctionType:
+            if type(self.member(kind, name)) is FunctionType:
                 self.call(None, self.attribute(name, callee))
         return UNKNOWN
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib.util
+import itertools
 import os
 import sys
 from collections.abc import Callable, Iterable, Sequence
@@ -25,14 +26,14 @@ from guardgen.jit.reading.facts import ANY, ESCAPED, NAME, SIGNAL, UNKNOWN, Fact
 from guardgen.jit.reading.origins import can_be_patched
 from guardgen.jit.reading.program import program_of
 from guardgen.jit.reading.texts import Pattern, combined, joined
-from guardgen.members import ABSENT, class_member
+from guardgen.members import ABSENT
 
 NATIVE_CALLABLES = (BuiltinFunctionType, MethodWrapperType)
 
 _INERT = frozenset(map(id, (type(None), bool, int, float, str, bytes, slice, Pattern)))
 _BINDING = (FunctionType, MethodDescriptorType, WrapperDescriptorType, storage.MEMOISED)
 _SURVEYS = ("__reduce_ex__", "__reduce__", "__getstate__", "__dir__")
-_OPERATORS = {"+": "add", "-": "sub", "*": "mul", "/": "truediv", "@": "matmul", "**": "pow"}
+_UNKNOWNS = itertools.repeat(UNKNOWN)
 
 
 class Reader:
@@ -45,11 +46,13 @@ class Reader:
     def __init__(
         self,
         note: Callable[[Fact], object],
+        members: storage.Members,
         code: CodeType,
         namespace: dict[str, Any],
         builtins: dict[str, Any],
     ) -> None:
         self.note, self.code, self.program = note, code, program_of(code)
+        self.members, self.member = members, members.of
         self.namespace, self.builtins = namespace, builtins
         self.owner = id(code)  # under which the globals and cells that are read are noted
         self.registers: dict[int, Any] = {}
@@ -57,8 +60,7 @@ class Reader:
     def run(self, steps: Iterable[Step]) -> None:
         registers = self.registers
         for op, out, inputs, data in steps:
-            values = [registers.get(register, UNKNOWN) for register in inputs] if inputs else ()
-            registers[out] = getattr(self, op)(data, *values)
+            registers[out] = getattr(self, op)(data, *map(registers.get, inputs, _UNKNOWNS))
 
     # What reading and watching do differently
 
@@ -139,7 +141,7 @@ class Reader:
         if id(kind) not in _INERT:
             self.note((id(owner), NAME, name))
             self.note((id(kind), NAME, name))
-        hook = class_member(kind, "__getattribute__")
+        hook = self.member(kind, "__getattribute__")
         if type(hook) is FunctionType:
             self.call_member("__getattribute__", owner, name)
             return self.escape_all([self.stored_attribute(name, owner)])
@@ -148,8 +150,8 @@ class Reader:
     def stored_attribute(self, name: str, owner: Any, falls_back: bool = True) -> Any:
         """As `object.__getattribute__` finds it, or else the class's `__getattr__`."""
         kind = type(owner)
-        member, own = class_member(kind, name), storage.own_attributes(owner)
-        is_overridable = member is ABSENT or class_member(type(member), "__set__") is ABSENT
+        member, own = self.member(kind, name), storage.own_attributes(owner, self.member)
+        is_overridable = member is ABSENT or self.member(type(member), "__set__") is ABSENT
         if own is not None and is_overridable:
             found = self.fetch(own, name, own.get(name, ABSENT))
             if name in own and not issubclass(kind, ModuleType):
@@ -162,7 +164,7 @@ class Reader:
             return kind
         if name == "__dict__" and own is not None:
             return own
-        held = class_member(owner, name) if issubclass(kind, type) and is_overridable else ABSENT
+        held = self.member(owner, name) if issubclass(kind, type) and is_overridable else ABSENT
         if held is not ABSENT:
             return self._bound(self._class_data(owner, name, held), ABSENT, owner)
         if member is not ABSENT:
@@ -171,7 +173,7 @@ class Reader:
             if name in table:
                 self.note((id(kind), NAME, "__getattr__"))
                 return self.fetch(table, name, table[name])
-        if falls_back and class_member(kind, "__getattr__") is not ABSENT:
+        if falls_back and self.member(kind, "__getattr__") is not ABSENT:
             self.call_member("__getattr__", owner, name)
         elif own is None and not issubclass(kind, type):  # a proxy, perhaps
             self.mention(name)
@@ -187,7 +189,7 @@ class Reader:
         sort = type(member)
         if sort is staticmethod or sort is classmethod:
             return member.__func__ if sort is staticmethod else MethodType(member.__func__, kind)
-        if class_member(sort, "__get__") is ABSENT or (owner is ABSENT and sort in _BINDING):
+        if self.member(sort, "__get__") is ABSENT or (owner is ABSENT and sort in _BINDING):
             return member
         with contextlib.suppress(AttributeError, TypeError):
             if sort in _BINDING:
@@ -220,7 +222,7 @@ class Reader:
 
     def call_member(self, name: str, owner: Any, *arguments: Any) -> Any:
         """A special method, which Python looks for in the class alone."""
-        member = class_member(type(owner), name)
+        member = self.member(type(owner), name)
         self.note((id(type(owner)), NAME, name))
         if type(member) is FunctionType:
             return self.call((), member, owner, *arguments)
@@ -231,7 +233,9 @@ class Reader:
             self.write(UNKNOWN, name)
         elif (holder := self._holder(owner, name)) is not None:
             self.write(holder, name)
-        elif type(member := class_member(type(owner), name)) is property:
+            if issubclass(type(owner), type):
+                self.members.clear()
+        elif type(member := self.member(type(owner), name)) is property:
             self.note((id(type(owner)), NAME, name))
             self.call((), member.fset, owner, UNKNOWN)
         else:
@@ -242,14 +246,14 @@ class Reader:
     def _holder(self, owner: Any, name: str, is_direct: bool = False) -> Any:
         """What an assignment to the attribute goes straight into, if no code comes between."""
         kind = type(owner)
-        member, hook = class_member(kind, name), class_member(kind, "__setattr__")
+        member, hook = self.member(kind, name), self.member(kind, "__setattr__")
         is_of_torch = getattr(hook, "__module__", None) == "torch.nn.modules.module"
         if type(hook) is FunctionType and not is_of_torch and not is_direct:
             return None
         if type(member) is MemberDescriptorType or issubclass(kind, type):
             return owner
-        own = storage.own_attributes(owner)
-        if own is None or class_member(type(member), "__set__") is not ABSENT:
+        own = storage.own_attributes(owner, self.member)
+        if own is None or self.member(type(member), "__set__") is not ABSENT:
             return None
         return next((t for t in storage.tables_of(owner, own).values() if name in t), own)
 
@@ -301,7 +305,7 @@ class Reader:
     def store_item(self, is_deletion: bool, container: Any, key: Any) -> None:
         if is_deletion:
             self.contains(None, key, container)
-        is_direct = type(class_member(type(container), "__setitem__")) is not FunctionType
+        is_direct = type(self.member(type(container), "__setitem__")) is not FunctionType
         if is_direct and self.is_keyed(container, key):
             return self.write(container, key)
         is_index = type(container) is list and type(key) is int and not is_deletion
@@ -326,14 +330,11 @@ class Reader:
         elif id(kind) not in _INERT and value is not UNKNOWN:
             for name in ("__bool__", "__len__"):
                 self.note((id(kind), NAME, name))
-                if class_member(kind, name) is not ABSENT:
+                if self.member(kind, name) is not ABSENT:
                     self.call_member(name, value)
         return UNKNOWN
 
     def operate(self, symbol: str, left: Any, right: Any) -> Any:
-        if name := _OPERATORS.get(symbol.rstrip("=")):
-            for prefix in ("__", "__r", "__i"):
-                self.note((ANY, NAME, f"{prefix}{name}__"))
         self.escape_all([left, right])
         if storage.is_tensor(left) and id(type(right)) in _INERT:
             return left  # a stand-in again

@@ -13,6 +13,7 @@ from guardgen.jit.reading.calls import CallReader
 from guardgen.jit.reading.facts import ANY, SIGNAL, UNKNOWN, Fact
 from guardgen.jit.reading.origins import Origins
 from guardgen.jit.reading.program import inner_codes, program_of
+from guardgen.jit.reading.storage import Members
 from guardgen.jit.reading.watch import Record
 from guardgen.members import ABSENT
 
@@ -25,6 +26,7 @@ class Reading:
     def __init__(self, deduction: Deduction, origins: Origins, is_loose: bool) -> None:
         self.deduction, self.origins, self.is_loose = deduction, origins, is_loose
         self.written: set[Any] = set()  # the names and keys that the code assigns to
+        self.members = Members()
         self._counts: Counter[int] = Counter()
         self.watched: set[int] = set()  # the ids of the code objects that have records
         self._outside = _StaticReader(self, _nothing.__code__, _nothing, {})  # type: ignore[arg-type]
@@ -92,7 +94,7 @@ class _StaticReader(CallReader):
         self, reading: Reading, code: CodeType, function: FunctionType, variables: dict[str, Any]
     ) -> None:
         note = partial(_note, reading.deduction)
-        super().__init__(note, code, function.__globals__, function.__builtins__)  # type: ignore[attr-defined]
+        super().__init__(note, reading.members, code, function.__globals__, function.__builtins__)  # type: ignore[attr-defined]
         self._reading, self._function, self._variables = reading, function, variables
 
     def run_all(self) -> None:

@@ -4,11 +4,14 @@ import functools
 import sys
 import threading
 from collections import OrderedDict, defaultdict, deque
+from collections.abc import Callable
 from types import GetSetDescriptorType, MemberDescriptorType
 from typing import Any, cast
 
 from guardgen.guards.plain import is_plain
 from guardgen.members import ABSENT, class_member, inherits
+
+_Lookup = Callable[[type, str], Any]
 
 MEMOISED = type(functools.cache(abs))
 BUILT_IN_CONTAINERS = (dict, list, tuple, set, frozenset, deque)
@@ -16,12 +19,26 @@ TABLES = ("_parameters", "_buffers", "_modules")
 """Where `torch.nn.Module.__getattr__` looks, in that order."""
 
 
-def own_attributes(value: Any) -> dict[str, Any] | None:
+class Members(dict[tuple[int, str], Any]):
+    """`class_member`, remembered for as long as one call is read or watched."""
+
+    def __init__(self) -> None:
+        self._classes: list[type] = []  # so that no other takes the id of one
+
+    def of(self, kind: type, name: str) -> Any:
+        try:
+            return self[id(kind), name]
+        except KeyError:
+            self._classes.append(kind)
+            return self.setdefault((id(kind), name), class_member(kind, name))
+
+
+def own_attributes(value: Any, member: _Lookup = class_member) -> dict[str, Any] | None:
     """The instance's `__dict__`, if it has an ordinary one."""
     kind = type(value)
     if issubclass(kind, threading.local):
         return cast(dict[str, Any], threading.local.__getattribute__(value, "__dict__"))
-    if not kind.__dictoffset__ or issubclass(kind, type) or hides_its_dict(kind):
+    if not kind.__dictoffset__ or issubclass(kind, type) or hides_its_dict(kind, member):
         return None
     try:
         return cast(dict[str, Any], object.__getattribute__(value, "__dict__"))
@@ -29,8 +46,8 @@ def own_attributes(value: Any) -> dict[str, Any] | None:
         return None
 
 
-def hides_its_dict(kind: type) -> bool:
-    reader = class_member(kind, "__dict__")
+def hides_its_dict(kind: type, member: _Lookup = class_member) -> bool:
+    reader = member(kind, "__dict__")
     is_stock = reader is ABSENT or type(reader) in (GetSetDescriptorType, MemberDescriptorType)
     return bool(kind.__dictoffset__) and not is_stock
 

@@ -15,11 +15,22 @@ from guardgen.jit.reading.calls import ENTRY_POINTS, CallReader
 from guardgen.jit.reading.changes import Changes, Slot
 from guardgen.jit.reading.facts import ANY, UNKNOWN, Fact
 from guardgen.jit.reading.origins import Origins, Role, role_of, role_of_function
+from guardgen.jit.reading.storage import Members, own_attributes
 from guardgen.members import ABSENT, class_member
 
 log = logging.getLogger("guardgen.jit")
 
 _MOST_LINES = 20_000  # of one code object; after that it is read once, with no value known
+_OPERATORS = {
+    symbol: (f"__{name}__", f"__r{name}__", f"__i{name}__")
+    for symbol, name in zip(
+        ["+", "-", "*", "/", "@", "**"],
+        ["add", "sub", "mul", "truediv", "matmul", "pow"],
+        strict=True,
+    )
+}
+_DISPATCH = "__torch_dispatch__"
+_IS_TRACING_SLOW = sys.version_info < (3, 12)  # later it is turning it off and on that is
 _IGNORE: Any = (0).__init__  # type: ignore[misc]  # a trace function that runs no Python
 
 
@@ -43,13 +54,14 @@ class Watch:
         """A compiler may also trace one of the `models` that the function calls, in its place."""
         self.records: dict[int, Record] = {}
         self.by_compiler: dict[Fact, None] = {}  # what the user's compiler reads for itself
-        self.changes = Changes()
+        self.changes, self.members = Changes(), Members()
         self.has_run = False
         self.is_partial = False
         self.origins = origins
         self._own = frozenset(map(id, _entry_codes(fn)))
         self._entries = self._own.union(id(code) for each in models for code in _entry_codes(each))
         self._met: set[int] | None = None
+        self._modes: list[Any] = []
         self.depth = 0  # of calls of the function
 
     @property
@@ -71,14 +83,19 @@ class Watch:
         finally:
             if (latest := sys.gettrace()) is not ours:
                 self.is_partial = True  # `breakpoint()` took over, or the stack ran out
+            for mode in self._modes:
+                vars(mode).pop(_DISPATCH, None)
+            self._modes.clear()
             sys.settrace(earlier if latest in (ours, None, _IGNORE) else latest)
 
     def _on_call(self, frame: FrameType, event: str, argument: Any) -> Any:
         code, module = frame.f_code, frame.f_globals.get("__name__")
         is_entry = id(code) in self._entries
         role = role_of(module if type(module) is str else "", code.co_name)
-        if role is Role.RELAY:
+        if role is Role.RELAY or code is _untraced.__code__:
             return None
+        if code.co_name == _DISPATCH and role is Role.SEALED and _IS_TRACING_SLOW:
+            self._speed_up(frame.f_locals[code.co_varnames[0]])
         if role is not Role.RECORDED and not is_entry:
             self.is_partial |= role is Role.OPAQUE and self.depth > 0
             return self._seal(frame)
@@ -90,6 +107,12 @@ class Watch:
         if self.origins.is_followed(module):
             return _CompilerReader(self, frame).on_event
         return None
+
+    def _speed_up(self, mode: Any) -> None:
+        """Most of the compiler's time goes to this method of its tracer, so stop tracing in it."""
+        if _DISPATCH not in (own := own_attributes(mode) or {_DISPATCH: None}):
+            own[_DISPATCH] = MethodType(_untraced, mode)
+            self._modes.append(mode)
 
     @staticmethod
     def _seal(frame: FrameType) -> Any:
@@ -108,7 +131,9 @@ class Watch:
 
 class _FrameReader(CallReader):
     def __init__(self, watch: Watch, frame: FrameType, record: Record) -> None:
-        super().__init__(record.facts.setdefault, frame.f_code, frame.f_globals, frame.f_builtins)
+        super().__init__(
+            record.facts.setdefault, watch.members, frame.f_code, frame.f_globals, frame.f_builtins
+        )
         self._watch, self._record = watch, record
         self._variables: Any = {}
         self._is_straight = False
@@ -192,6 +217,12 @@ class _LiveReader(_FrameReader):
         self._changes.read(holder, key, value)
         return UNKNOWN if value is ABSENT else value
 
+    def operate(self, symbol: str, left: Any, right: Any) -> Any:
+        """A native class, such as that of tensors, can be given an operator in Python."""
+        for name in _OPERATORS.get(symbol.rstrip("="), ()):
+            self.note((ANY, facts.NAME, name))
+        return super().operate(symbol, left, right)
+
     def mention(self, name: str, is_probe: bool = False) -> None:
         self._changes.read(UNKNOWN, name, None)
         super().mention(name, is_probe)
@@ -230,6 +261,15 @@ class _CompilerReader(_FrameReader):
     def write(self, holder: Any, key: Any) -> None:
         for kind in (facts.KEY, facts.HAS):
             self._found.pop((id(holder), kind, key), None)
+
+
+def _untraced(mode: Any, /, *args: Any, **kwargs: Any) -> Any:
+    tracer = sys.gettrace()
+    sys.settrace(None)
+    try:
+        return getattr(type(mode), _DISPATCH)(mode, *args, **kwargs)
+    finally:
+        sys.settrace(tracer)
 
 
 def _note_lookup(found: dict[Fact, None], fact: Fact) -> None:

@@ -3,7 +3,7 @@
 import abc
 import inspect
 import sys
-from functools import partial, partialmethod
+from functools import cached_property, partial, partialmethod
 from types import FunctionType
 from typing import Any
 
@@ -15,9 +15,10 @@ from guardgen.jit.reading.calls import ENTRY_POINTS
 from guardgen.jit.reading.origins import can_be_patched, is_stranger
 from guardgen.jit.registry import register
 from guardgen.jit.rules.attributes import READ_NATIVELY
-from guardgen.jit.rules.namespaces import home_of, matching, slot_of
-from guardgen.jit.rules.objects import guard_class_of, has_callers
+from guardgen.jit.rules.namespaces import home_of, is_lasting, matching, slot_of
+from guardgen.jit.rules.objects import guard_class_of, has_callers, known_class
 from guardgen.jit.rules.scalars import guard_decimal_context
+from guardgen.members import ABSENT, class_member
 
 _METHODS = (FunctionType, staticmethod, classmethod, property)
 _PROTOCOLS = (  # what builtins and libraries call on an object that is passed to them
@@ -51,7 +52,7 @@ def guard_class(trace: Trace) -> None:
             trace.on(
                 facts.ESCAPED, lambda _: builder.deduction.on(facts.UNKNOWN, facts.CLASS_TEST, test)
             )
-        _Members(trace if is_followed else _at_home(trace), is_followed).guard_uses()
+        _Members(trace, is_followed).guard_uses()
 
 
 def _guard_registrations(trace: Trace, tested: type | None) -> None:
@@ -66,8 +67,7 @@ def _guard_registrations(trace: Trace, tested: type | None) -> None:
 def _at_home(trace: Trace) -> Trace:
     """A library's class as its module has it, however it was reached."""
     kind: type = trace.value
-    namespace: dict[str, Any] = getattr(sys.modules.get(kind.__module__), "__dict__", {})
-    if namespace.get(kind.__name__) is not kind or not (home := home_of(trace, namespace)):
+    if not is_lasting(kind) or not (home := home_of(trace, vars(sys.modules[kind.__module__]))):
         return trace
     found = home.attr("__dict__").item(kind.__name__).at(f"{home.path}.{kind.__name__}")
     found.guard_identity()
@@ -79,11 +79,32 @@ class _Members:
         self._trace, self._is_followed = trace, is_followed
         self._kind, self._deduction = trace.value, trace.builder.deduction
         self._bases = [base for base in self._kind.__mro__ if can_be_patched(base)]
-        self._namespace = trace.attr("__dict__")
+
+    @cached_property
+    def _home(self) -> Trace:
+        """Nothing is guarded of a library's class until something is looked up in it."""
+        trace = self._trace if self._is_followed else _at_home(self._trace)
+        ancestry = trace.attr("__mro__")
+        if self._is_followed:
+            ancestry.guard_length()
+        else:
+            ancestry.guard_equal()
+            self._look_up("__getattribute__")
+        for place, base in enumerate(ancestry.value[1:-1], 1):
+            if self._is_followed:
+                ancestry.item(place).at(base.__name__).guard_uses()
+            elif can_be_patched(base):
+                known_class(ancestry.item(place)).guard_uses()
+        return trace
+
+    @cached_property
+    def _namespace(self) -> Trace:
+        return self._home.attr("__dict__")
 
     def guard_uses(self) -> None:
         trace, deduction = self._trace, self._deduction
-        self._guard_ancestry()
+        if can_be_patched(type(self._kind)):
+            guard_class_of(self._home)
         trace.on(_OWN, self._guard_own)
         trace.on(facts.NAME, self._look_up)
         trace.on(facts.INHERITED, partial(self._look_up, stops=False))
@@ -91,7 +112,7 @@ class _Members:
         trace.on(facts.ESCAPED, lambda _: self._guard_escaped())
         trace.on(facts.LENT, lambda _: self._guard_lent())
         trace.on(facts.WHOLE, lambda _: deduction.if_unwatched(self._guard_all))
-        deduction.on_mention(map(vars, self._bases), self._lose)
+        deduction.on_mention(map(vars, self._kind.__mro__), self._lose)
         deduction.on(facts.UNKNOWN, facts.RAN, self._guard_watched)
         if self._is_followed:
             deduction.when(facts.COMPILED, self._namespace.guard_keys)  # `copy` adds one
@@ -102,18 +123,8 @@ class _Members:
                     self._lose(name)
         else:
             deduction.signal(facts.OPEN)
-            self._look_up("__getattribute__")
             if is_stranger(self._kind.__module__):
                 deduction.signal(facts.STRANGER)
-
-    def _guard_ancestry(self) -> None:
-        trace = self._trace
-        if can_be_patched(type(self._kind)):
-            guard_class_of(trace)
-        ancestry = trace.attr("__mro__")
-        ancestry.guard_length()
-        for place, base in enumerate(ancestry.value[1:-1], 1):
-            ancestry.item(place).at(base.__name__).guard_uses()
 
     def _look_up(self, name: str, stops: bool = True, escapes: bool = False) -> None:
         for base in self._kind.__mro__:
@@ -129,7 +140,7 @@ class _Members:
         name, escapes = lookup
         if name in _INTERNAL:
             return
-        if found := slot_of(self._namespace, name, f"{self._trace.path}.{name}", self._kind):
+        if found := slot_of(self._namespace, name, f"{self._home.path}.{name}", self._kind):
             if self._is_followed and _is_bookkeeping(name, found.value):
                 found = found.under(TRUSTING)
             (found.guard if escapes else found.guard_uses)()
@@ -137,9 +148,10 @@ class _Members:
     def _guard_watched(self, count: int) -> None:
         """The methods that ran, whoever called them."""
         watched = self._trace.builder.reading.watched
-        for name, member in list(vars(self._kind).items()) if count else ():
-            if not watched.isdisjoint(map(id, _codes_of(member))):
-                self._deduction.note((id(self._kind), _OWN, (name, False)))
+        for base in self._bases if count else ():
+            for name, member in list(vars(base).items()):
+                if not watched.isdisjoint(map(id, _codes_of(member))):
+                    self._look_up(name)
 
     def _guard_escaped(self) -> None:
         """The class itself may be called, and what that makes may go anywhere."""
@@ -171,7 +183,7 @@ class _Members:
                 is_special = name.startswith("__") and name not in _MAKERS and is_followed
                 if (is_special or name in _PROTOCOLS) and not _is_bookkeeping(name, member):
                     self._look_up(name, stops=not is_followed, escapes=True)
-        if not self._is_followed and callable(getattr(self._kind, "__call__", None)):  # noqa: B004
+        if not self._is_followed and class_member(self._kind, "__call__") is not ABSENT:
             self._lose("__call__")
 
     def _guard_all(self) -> None:

@@ -41,6 +41,11 @@ def guard_matches(namespace: Trace, pattern: str) -> tuple[str, ...]:
     return matching(namespace.value, pattern)
 
 
+def is_lasting(kind: type) -> bool:
+    """Whether its module has it, and so keeps it alive."""
+    return getattr(sys.modules.get(kind.__module__), "__dict__", {}).get(kind.__name__) is kind
+
+
 def home_of(trace: Trace, namespace: dict[str, Any]) -> Trace | None:
     """The imported module that has these globals.
 

@@ -12,6 +12,7 @@ from guardgen.jit.reading.origins import can_be_patched
 from guardgen.jit.reading.storage import hides_its_dict
 from guardgen.jit.registry import register
 from guardgen.jit.rules.attributes import Attributes, guard_attributes, slots_of
+from guardgen.jit.rules.namespaces import is_lasting
 
 _WORD = struct.calcsize("P")
 _PLAIN_BASES = ("builtins", "abc", "typing")
@@ -83,10 +84,18 @@ def guard_class_of(trace: Trace) -> None:
     if not can_be_patched(kind):
         return
     if id(kind) not in builder.aliases.first:
-        trace.type().at(kind.__name__).guard_uses()
+        known_class(trace.type()).guard_uses()
     if trace.policy.whole:
         builder.deduction.note((id(kind), facts.WHOLE, None))
     trace.on(facts.ESCAPED, lambda _: builder.deduction.note((id(kind), facts.LENT, None)))
+
+
+def known_class(trace: Trace) -> Trace:
+    """A class that other guards have pinned. A library's needs no more, so it is a constant."""
+    kind, builder = trace.value, trace.builder
+    if is_lasting(kind) and not builder.origins.is_followed_class(kind):
+        trace = builder.constant(kind, kind.__name__).under(trace.policy)
+    return trace.at(kind.__name__)
 
 
 def guard_additions(trace: Trace) -> None:
