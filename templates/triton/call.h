@@ -49,24 +49,42 @@ run_in_python(PyObject *function, PyObject *kernel, const Call *call)
                     : PyObject_VectorcallMethod(names.run, values, call->count + 1, tuple);
 }
 
-/* `function(kernel, compiled, variant, args, kwargs)`, which Dynamo must not trace. */
+/* `function(kernel, compiled, variant, args, kwargs)` */
 GG_COLD bool
 tell_host(PyObject *function, PyObject *kernel, PyObject *compiled, PyObject *variant,
           const Call *call)
 {
-    OWNED *callee = Py_NewRef(function), *set_eval_frame = Py_NewRef(setup.set_eval_frame);
-    OWNED *args = gg_new_tuple(call->values, call->count);
+    OWNED *callee = Py_NewRef(function), *args = gg_new_tuple(call->values, call->count);
     OWNED *kwargs = args ? dict_by_insertion(call->keywords, call->values + call->count,
                                              call->keyword_count)
                          : NULL;
-    OWNED *tracer = kwargs ? PyObject_CallOneArg(set_eval_frame, Py_None) : NULL;
+    OWNED *result = kwargs ? PyObject_CallFunctionObjArgs(callee, kernel, compiled, variant, args,
+                                                          kwargs, NULL)
+                           : NULL;
+    return result != NULL;
+}
+
+typedef PyObject *(*Run)(PyObject *kernel, const Call *call);
+
+GG_COLD PyObject *
+run_with_dynamo_off(Run run, PyObject *kernel, const Call *call)
+{
+    OWNED *set_eval_frame = Py_NewRef(setup.set_eval_frame);
+    OWNED *tracer = PyObject_CallOneArg(set_eval_frame, Py_None);
     if (!tracer)
-        return false;
-    OWNED *result =
-        PyObject_CallFunctionObjArgs(callee, kernel, compiled, variant, args, kwargs, NULL);
-    PyObject *kind, *error, *traceback;
+        return NULL;
+    PyObject *result = run(kernel, call), *kind, *error, *traceback;
     PyErr_Fetch(&kind, &error, &traceback);
     OWNED *previous GG_UNUSED = PyObject_CallOneArg(set_eval_frame, tracer);
     PyErr_Restore(kind, error, traceback);
-    return result != NULL;
+    return result;
+}
+
+/* A function that torch.compile has given up on runs with Dynamo still watching for new frames.
+   It would trace those of the launch, down to Triton's compiler. */
+static inline PyObject *
+run_untraced(Run run, PyObject *kernel, const Call *call)
+{
+    bool is_watched = _PyInterpreterState_GetEvalFrameFunc(interpreter) != _PyEval_EvalFrameDefault;
+    return GG_UNLIKELY(is_watched) ? run_with_dynamo_off(run, kernel, call) : run(kernel, call);
 }

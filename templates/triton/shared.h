@@ -36,6 +36,7 @@ enum { IS_UNWATCHED, IS_CURRENT }; /* among frames */
 static PyObject *setup_tuple;
 static Setup setup;
 static bool is_open;
+static PyInterpreterState *interpreter;
 static PyObject *native_run_function, *native_run_autotuner;
 
 #define EACH_NAME(DO)                                                                       \

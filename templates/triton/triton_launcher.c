@@ -44,7 +44,7 @@ launcher_call(PyObject *self, PyObject *const *args, size_t count, PyObject *key
     for (Py_ssize_t i = 0; i < call.keyword_count; i++)
         is_usual &= can_be_added(call.keywords[i]);
     if (GG_LIKELY(is_usual))
-        return run(launcher->kernel, &call);
+        return run_untraced(run, launcher->kernel, &call);
     OWNED *in_python = PyObject_GetAttr(self, names.__call__);
     return in_python ? PyObject_Vectorcall(in_python, args, count, keywords) : NULL;
 }
@@ -110,7 +110,7 @@ static PyTypeObject launcher_type = {
 typedef struct {
     PyObject_HEAD
     vectorcallfunc vectorcall;
-    PyObject *(*ours)(PyObject *kernel, const Call *call);
+    Run ours;
     PyObject *const *theirs, *dict;
 } Method;
 
@@ -135,7 +135,7 @@ method_call(PyObject *self, PyObject *const *args, size_t flagged, PyObject *key
             others[call.keyword_count++] = given.keywords[i];
         }
     }
-    return method->ours(args[0], &call);
+    return run_untraced(method->ours, args[0], &call);
 }
 
 static PyObject *
@@ -193,6 +193,7 @@ start(PyObject *module)
 {
     static PyMethodDef getitem = {"__getitem__", subscript, METH_O, "Give the kernel its grid."};
     OWNED *native_subscript = PyDescr_NewMethod(&PyBaseObject_Type, &getitem);
+    interpreter = PyInterpreterState_Get();
     native_run_function = (PyObject *)&function_method;
     native_run_autotuner = (PyObject *)&autotuner_method;
 #define INTERN(name) &&(names.name || (names.name = PyUnicode_InternFromString(#name)))

@@ -28,14 +28,14 @@ def host(recorder):
         yield host
 
 
-def served(host, call):
+def served(host, call, launches=1):
     """Make the call until generated guards serve it."""
     for _ in range(3):
         before = host.report()
         call()
         host.wait()
     after = host.report()
-    assert (after.calls, after.fallbacks) == (before.calls + 1, before.fallbacks), after
+    assert (after.calls, after.fallbacks) == (before.calls + launches, before.fallbacks), after
 
 
 def run_script(text, folder, *command, **environment):
@@ -273,3 +273,22 @@ def test_dynamo_still_traces_a_launch(recorder, monkeypatch, kind):
     with guardgen.accelerate("triton", audit=True) as host:
         served(host, lambda: kernel[blocks](X, Y, 100, **keywords))
         assert compiled_launches() == stock != []
+
+
+@pytest.mark.filterwarnings("ignore:::torch")
+def test_dynamo_does_not_trace_a_launch_in_a_function_that_it_gave_up_on(host):
+    kernel, traced = tuned(fresh(copying)), []
+    served(host, lambda kernel=fresh(fill): kernel[(1,)](X, 2))  # noqa: B008
+
+    def grid(meta):
+        traced.append(torch.compiler.is_dynamo_compiling())
+        return (meta["out"].numel(),)
+
+    @torch.compile(backend="eager")
+    def function(out, source):
+        for _ in range(2):
+            torch._dynamo.graph_break()
+            kernel[grid](out, source, 100)
+
+    served(host, lambda: function(X, Y), launches=2)
+    assert set(traced) == {False}
