@@ -1,6 +1,7 @@
 """One contestant of triton_host.py, in a process of its own: it times each case that it is sent."""
 
 import importlib
+import os
 import sys
 import timeit
 from pathlib import Path
@@ -89,6 +90,7 @@ def main(contestant: str) -> None:
             host.wait()
             assert not host.report().kept, host.report()
     recorder.set(is_recording=0)
+    os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])  # the same core for every contestant
     print(*cases, sep="\t", flush=True)
     for line in sys.stdin:
         case, loops = line.split("\t")

@@ -25,7 +25,9 @@ class _Contestant(subprocess.Popen[str]):
             env=os.environ | environment,
             text=True,
         )
-        self.cases = self._answer().split("\t")
+
+    def wait_for_cases(self) -> list[str]:
+        return self._answer().split("\t")
 
     def _answer(self) -> str:
         assert self.stdout
@@ -50,8 +52,9 @@ def run() -> Iterator[Result]:
         ours, stock = (stack.enter_context(_Contestant(name)) for name in ("guardgen", "triton"))
         switches = dict.fromkeys(_FORK_SWITCHES, "1")
         fork = stack.enter_context(_Contestant("fbtriton", PYTHONPATH=_FORK, **switches))
-        for case in ours.cases:
-            if case in fork.cases:
+        cases, _, launches = (it.wait_for_cases() for it in (ours, stock, fork))
+        for case in cases:
+            if case in launches:
                 mine, *theirs = _race(case, [ours, stock, fork])
                 yield Result(f"{case}, against Triton", mine, theirs[0])
                 yield Result("The same, against `fbtriton`", mine, theirs[1])

@@ -46,6 +46,7 @@ choose(const Form *form, PyObject *const *bound)
         const int16_t *places = (const int16_t *)PyBytes_AS_STRING(table->places);
         size_t count = PyBytes_GET_SIZE(table->places) / sizeof *places;
         PyObject *slots[count];
+        BY_FOURS
         for (size_t i = 0; i < count; i++)
             slots[i] = bound[places[i]];
         OWNED *front = Py_NewRef(PyCell_GET(table->front));
@@ -178,14 +179,16 @@ run_function(PyObject *kernel, const Call *call)
     const int16_t *places = (const int16_t *)PyBytes_AS_STRING(form->places);
     Py_ssize_t count = PyTuple_GET_SIZE(form->defaults);
     PyObject *bound[count + 1 + SPARE_COUNT];
+    PyObject *const *values = call->values;
+    BY_FOURS
     for (Py_ssize_t i = 0; i < count; i++) {
         if (GG_LIKELY(places[i] >= 0)) {
-            bound[i] = call->values[places[i]];
+            bound[i] = values[places[i]];
         } else if (places[i] == DEFAULT) {
             bound[i] = PyTuple_GET_ITEM(form->defaults, i);
         } else {
             Py_ssize_t first = COLLECTED - places[i];
-            if (!(bound[i] = collected = gg_new_tuple(call->values + first, call->count - first)))
+            if (!(bound[i] = collected = gg_new_tuple(values + first, call->count - first)))
                 return NULL;
         }
     }

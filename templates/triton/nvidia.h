@@ -194,6 +194,7 @@ launch_directly(const Plan *plan, PyObject *grid, PyObject *stream, PyObject *co
     if (GG_UNLIKELY(!is_usual))
         return gg_forgive() == GG_ERROR ? FAILED : DECLINED;
     words[size - 2] = words[size - 1] = 0;
+    BY_FOURS
     for (size_t i = 0; i < size; i++)
         parameters[i] = &words[i];
 

@@ -59,6 +59,8 @@ release_variable(PyObject **variable)
 /* A variable that owns its object, or is NULL, until the end of its block. */
 #define OWNED __attribute__((cleanup(release_variable))) PyObject
 
+#define BY_FOURS _Pragma("GCC unroll 4")
+
 static inline uint64_t *
 counters(PyObject *view)
 {
@@ -172,9 +174,8 @@ is_plain_tensor(PyObject *value)
 static inline bool
 same_name(PyObject *a, PyObject *b)
 {
-    return a == b
-           || (!(PyUnicode_CHECK_INTERNED(a) && PyUnicode_CHECK_INTERNED(b))
-               && !PyUnicode_Compare(a, b));
+    bool are_interned = PyUnicode_CHECK_INTERNED(a) && PyUnicode_CHECK_INTERNED(b);
+    return a == b || (GG_UNLIKELY(!are_interned) && !PyUnicode_Compare(a, b));
 }
 
 /* The name's place among these, or -1. */

@@ -188,11 +188,21 @@ close_launcher(PyObject *module GG_UNUSED, PyObject *nothing GG_UNUSED)
     Py_RETURN_NONE;
 }
 
+/* A slot wrapper, like a tuple's. A class that is given it has `subscript` itself in its slot. */
+static PyObject *
+new_getitem(void)
+{
+    OWNED *tuples = PyObject_GetAttrString((PyObject *)&PyTuple_Type, "__getitem__");
+    if (!tuples || !Py_IS_TYPE(tuples, &PyWrapperDescr_Type))
+        return PyErr_Format(PyExc_ImportError, "tuple.__getitem__ is no slot wrapper");
+    return PyDescr_NewWrapper(&PyBaseObject_Type, ((PyWrapperDescrObject *)tuples)->d_base,
+                              (void *)subscript);
+}
+
 static int
 start(PyObject *module)
 {
-    static PyMethodDef getitem = {"__getitem__", subscript, METH_O, "Give the kernel its grid."};
-    OWNED *native_subscript = PyDescr_NewMethod(&PyBaseObject_Type, &getitem);
+    OWNED *native_subscript = new_getitem();
     interpreter = PyInterpreterState_Get();
     native_run_function = (PyObject *)&function_method;
     native_run_autotuner = (PyObject *)&autotuner_method;
