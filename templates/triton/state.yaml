@@ -53,16 +53,17 @@ frames:
     signature: (kernel, compiled)
     guards:
       kernel: {is: owner}
-      knobs:
-        all_of: [*knobs]
-        .runtime.launch_enter_hook: *no_hook
-        .runtime.launch_exit_hook: *no_hook
-      compiled:
+      compiled:  # all is reached from here, so that one witness stands for it
         .src.fn: {is: owner, all_of: [*kernel]}
         .module: {is_not: None}
         .function: {equals: !py function}
         .packed_metadata: {equals: !py packed_metadata}
-        .launch_metadata.__func__: {is: launch_metadata}
+        .launch_metadata.__func__:
+          is: launch_metadata
+          .__globals__["knobs"]:
+            all_of: [*knobs]
+            .runtime.launch_enter_hook: *no_hook
+            .runtime.launch_exit_hook: *no_hook
         .__class__.__dict__["run"]: {is: run_property}
         ._run:
           is: launcher
