@@ -12,7 +12,7 @@ from benchmarks.timing import Result
 
 _ROUNDS, _SECONDS_A_ROUND = 25, 0.005
 # The fork has the same package name, so it is installed apart, and each contestant is a process.
-_FORK = os.environ.get("FBTRITON", str(Path(sys.prefix) / "fbtriton"))
+_FORK = os.environ.get("FBTRITON", ".venv-triton/fbtriton")
 _FORK_SWITCHES = ("TRITON_ENABLE_C_CACHE", "TRITON_USE_C_DISPATCHER", "TRITON_AUTOTUNE_USE_C_CACHE")
 
 

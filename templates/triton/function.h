@@ -86,7 +86,7 @@ miss(PyObject *kernel, const Call *call, PyObject *stale)
     return compiled;
 }
 
-/* What Triton's cache has under the variant's key, so that clearing it is seen. Borrowed, or NULL. */
+/* What Triton's cache has under the variant's key now: borrowed, or NULL. */
 static inline PyObject *
 cached(PyObject *kernel, PyObject *device, const Variant *variant)
 {
@@ -106,7 +106,7 @@ holds(const Variant *variant, int which, PyObject *kernel, PyObject *compiled)
     return entry ? entry != Py_None : -1;
 }
 
-/* `launch(compiled, grid, stream, values)`, which calls Triton's own launcher. It takes `values`. */
+/* Launch through Triton's own launcher, by a function of stock.py. This releases `values`. */
 GG_APART PyObject *
 launch_by(PyObject *launch, PyObject *compiled, PyObject *grid, PyObject *stream, PyObject *values)
 {
@@ -193,7 +193,7 @@ run_function(PyObject *kernel, const Call *call)
         }
     }
     bound[count] = device;
-    memcpy(bound + count + 1, ((PyTupleObject *)setup.spares)->ob_item, SPARE_COUNT * sizeof *bound);
+    memcpy(bound + count + 1, FIELDS(void, setup.spares), SPARE_COUNT * sizeof *bound);
     OWNED *chosen = choose(form, bound);
     if (GG_UNLIKELY(!chosen || chosen == Py_None))
         return chosen ? miss(kernel, call, Py_None) : NULL;

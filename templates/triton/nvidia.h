@@ -1,7 +1,7 @@
 /* Packing a kernel's parameters and calling NVIDIA's driver.
 
    Only the usual case is here. Whatever is unusual or wrong, from an empty grid to a tensor on the
-   CPU, is declined before the launch, and Triton's launcher then does it or raises its own error. */
+   CPU, is declined before the launch, and Triton's launcher then makes it or raises its error. */
 
 /* As cuda.h has them. */
 enum { CUDA_SUCCESS = 0, CU_POINTER_ATTRIBUTE_DEVICE_POINTER = 3 };
@@ -148,8 +148,9 @@ pack(const Plan *plan, Cursor at, PyObject *const *values, Py_ssize_t count)
                 fits = pack_float(code, value, at.word++);
                 break;
             case '(':
-                fits = PyTuple_Check(value)
-                       && (at = pack(plan, at, ((PyTupleObject *)value)->ob_item, Py_SIZE(value))).code;
+                if (PyTuple_Check(value))
+                    at = pack(plan, at, ((PyTupleObject *)value)->ob_item, Py_SIZE(value));
+                fits = PyTuple_Check(value) && at.code;
             }
         if (GG_UNLIKELY(!fits))
             return (Cursor){0};

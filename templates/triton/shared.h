@@ -1,6 +1,6 @@
-/* What guardgen/hosts/triton/native.py hands to the launcher, and small reads of Python objects. */
+/* What guardgen/hosts/triton hands to the launcher, and small reads of Python objects. */
 
-/* Each of these structs is the items of the named tuple of the same name. */
+/* Each of these structs is the first items of the named tuple of the same name. */
 #define FIELDS(Type, tuple) ((const Type *)((PyTupleObject *)(tuple))->ob_item)
 
 typedef struct {

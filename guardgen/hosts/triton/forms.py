@@ -72,9 +72,8 @@ class Form(NamedTuple):
         device = "device"
         while device in values:
             device += "_"
-        with builder_for(
-            kernel.__name__, values | {device: lookup.device}, self.externs
-        ) as builder:
+        values[device] = lookup.device
+        with builder_for(kernel.__name__, values, self.externs) as builder:
             traces = list(builder.arguments.values())
             described = zip(traces, kernel.params, lookup.specialization, strict=False)
             kinds = [guard_parameter(*it, backend=lookup.backend) for it in described]

@@ -13,8 +13,7 @@ from guardgen.hosts.triton.forms import Form
 ATTRIBUTE = "_guardgen"
 """Where a kernel has its site, so that the two are collected together."""
 
-
-_MOST_PROMPT_LOOKS = 16
+_MOST_PROMPT_LOOKS = 16  # after so many entries for one compiled kernel, new ones come slowly
 
 
 class Seen(NamedTuple):

@@ -42,7 +42,7 @@ typedef struct {
     int count, sizes[MOST_PARAMETERS];
 } Kernel;
 
-/* A record of a cubin's section .nv.info.KERNEL. Only one of the sized format has more than a head. */
+/* A record of a cubin's section .nv.info.KERNEL. Only the sized format has a body. */
 typedef struct {
     uint8_t format, attribute;
     uint16_t size;
@@ -100,7 +100,8 @@ write_launch(const CUlaunchConfig *config, const Kernel *kernel, uint8_t **param
     }
     fprintf(log_file, "%s %016lx grid=%u,%u,%u block=%u,%u,%u shared=%u stream=%lu", kernel->name,
             kernel->digest, config->gridDimX, config->gridDimY, config->gridDimZ, config->blockDimX,
-            config->blockDimY, config->blockDimZ, config->sharedMemBytes, (uintptr_t)config->hStream);
+            config->blockDimY, config->blockDimZ, config->sharedMemBytes,
+            (uintptr_t)config->hStream);
     for (const CUlaunchAttribute *a = config->attrs; a < config->attrs + config->numAttrs; a++) {
         fprintf(log_file, " attribute%d=%u", a->id, a->value.clusterDim.x);
         if (a->id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)
