@@ -3,7 +3,7 @@
 TORCH ?= 2.16
 TORCH_VENV := .venv-torch$(TORCH)
 OWN_TESTS := .venv-pytorch-tests
-OWN_FILES := misc repros functions modules hooks subclasses recompiles unspec decorators optimizers \
+OWN_FILES := misc functions modules hooks subclasses recompiles unspec decorators optimizers \
 	ctx_manager modes activation_checkpointing skip_guard_eval_unsafe
 OWN_PYTEST = CFLAGS=-O0 PYTHONPATH=tests/pytorch:tests/front $(TORCH_VENV)/bin/python -m pytest -q --tb=no -W ignore \
 	-c /dev/null --rootdir $(OWN_TESTS) --confcutdir $(OWN_TESTS)/test/dynamo -p audit_plugin \

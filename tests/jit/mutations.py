@@ -83,6 +83,7 @@ def prove(fn, args, compiler, roots, backend="python", stride=1):
         with change():
             outcome = judge(is_read)
         tally.add(outcome, label)
+        expected = plain()  # the changed run may have written to a weight
         if not same(outcome_of(kernel, args), expected):
             if _sizes(roots) == before:  # or else the plain run has left its mark, such as a hook
                 tally.add("needless", f"after {label} was undone: {kernel.cache.recompiles[-1]}")

@@ -93,16 +93,6 @@ enum { STOCK };
 
 Shortcut &as_shortcut(PyObject *self) { return *reinterpret_cast<Shortcut *>(self); }
 
-PyMethodDef shortcut_methods[] = {
-    {"__reduce__",
-     [](PyObject *self, PyObject *) { /* a pickle gets torch's function */
-         py::object copy = own(PyImport_ImportModule("copy"));
-         PyObject *same = copy ? PyObject_GetAttrString(copy.ptr(), "copy") : nullptr;
-         return same ? Py_BuildValue("N(O)", same, as_shortcut(self)[STOCK]) : nullptr;
-     },
-     METH_NOARGS, nullptr},
-    {}};
-
 /* It binds as a function does, and has the attributes of the one that it stands in for. */
 PyTypeObject shortcut_type = {
     .ob_base = PyVarObject_HEAD_INIT(nullptr, 0).tp_name = "guardgen.Shortcut",
@@ -134,7 +124,6 @@ PyTypeObject shortcut_type = {
                 Py_VISIT(memo);
             return 0;
         },
-    .tp_methods = shortcut_methods,
     .tp_descr_get =
         [](PyObject *self, PyObject *owner, PyObject *) {
             return owner && owner != Py_None ? PyMethod_New(self, owner) : Py_NewRef(self);
