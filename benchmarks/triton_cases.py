@@ -72,6 +72,7 @@ LIGER = {
     "rope": "q, k, angle, angle",
     "softmax": "x",
 }
+LIGER_CALLS = {f"Liger's `{name}`": f"liger_{name}({args})" for name, args in LIGER.items()}
 
 
 def main(contestant: str) -> None:
@@ -79,7 +80,7 @@ def main(contestant: str) -> None:
     cases, names = dict(LAUNCHES), dict(globals())
     if contestant != "fbtriton":
         names |= vars(importlib.import_module("liger_kernel.transformers.functional"))
-        cases |= {f"Liger's `{name}`": f"liger_{name}({args})" for name, args in LIGER.items()}
+        cases |= LIGER_CALLS
     timers = {case: timeit.Timer(call, globals=names) for case, call in cases.items()}
     host = guardgen.accelerate("triton") if contestant == "guardgen" else None
     for _ in range(3):

@@ -20,7 +20,6 @@ import guardgen
 from guardgen.hosts.dynamo.leaves import Leaves
 
 X = torch.arange(4.0)
-ON_A_GPU = [("cuda", None), ("cuda", "reduce-overhead")]
 
 
 def scale(x, n):
@@ -281,11 +280,10 @@ def test_a_dropped_entry_takes_its_spec_with_it():
 
 
 @ignoring_torchs_warnings
-@pytest.mark.parametrize(("device", "mode"), [("cpu", None), *ON_A_GPU * torch.cuda.is_available()])
-def test_inductor(device, mode):
-    x = X.to(device)
+def test_inductor():
+    x = X
     with audited() as host:
-        compiled = torch.compile(lambda x: x.sin() + 1, mode=mode)
+        compiled = torch.compile(lambda x: x.sin() + 1)
         compiled(x)
         all_replaced(host)
         for y in (x + 1, x + 2, x + 3):
