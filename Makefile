@@ -1,18 +1,17 @@
 # Each target sets up what it needs. PYTHON picks the interpreter for .venv.
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --editable
+PIP := -m pip install --quiet --no-compile
+# For the frameworks' releases that have no build for the newest Python. tests/prove.mk fetches it.
+OLDER_PYTHON ?= .venv-3.11/bin/python
 
-.PHONY: demo test test-paddle test-mindspore lint generate fresh bench bench-paddle bench-mindspore clean
+.PHONY: demo test lint generate fresh bench clean
 
 demo: .venv/numpy.installed  ## Build the starter with both back ends and try it
 	$(BIN)/python examples/demo.py
 
 test: .venv/dev.installed  ## Run the tests
 	$(BIN)/python -m pytest -q -n auto
-
-test-paddle test-mindspore: test-%: .venv-%/installed  ## Test against that framework
-	.venv-$*/bin/python -m pytest -q tests/frameworks/$*
 
 lint: .venv/dev.installed  ## ruff on everything, mypy on the source
 	$(BIN)/ruff check .
@@ -27,16 +26,10 @@ fresh: .venv/dev.installed  ## Fail if generated/ is out of date
 	$(BIN)/guardgen build --check examples -o generated
 	$(BIN)/guardgen build --check examples -o generated/c --backend c
 
-bench: .venv/dev.installed .venv/bench.installed  ## Time guardgen beside its peers, and update docs/performance.md
+bench: .venv/dev.installed  ## Time guardgen beside its peers, and update docs/performance.md
 	$(BIN)/python -m benchmarks --save
 
-bench-paddle: .venv-paddle/installed  ## The same, for Paddle
-	.venv-paddle/bin/python -m benchmarks --save paddle_host
-
-bench-mindspore: .venv-mindspore/installed  ## The same, for MindSpore
-	.venv-mindspore/bin/python -m benchmarks --save mindspore_guards
-
-include tests/prove.mk
+include tests/prove.mk tests/hosts/torch.mk tests/frameworks/frameworks.mk
 
 clean:
 	rm -rf .venv .venv-* generated/c/*.so
@@ -45,10 +38,5 @@ clean:
 	$(PYTHON) -m venv .venv
 
 .venv/%.installed: pyproject.toml | .venv/pyvenv.cfg
-	$(INSTALL) ".[$*]"
-	@touch $@
-
-.venv-%/installed: pyproject.toml
-	$(PYTHON) -m venv .venv-$*
-	.venv-$*/bin/python -m pip install --quiet --no-compile --editable ".[test-$*]"
+	$(BIN)/python -m pip install --quiet --editable ".[$*]"
 	@touch $@

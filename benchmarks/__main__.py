@@ -4,9 +4,9 @@ import importlib
 from benchmarks.timing import duration
 
 GROUPS = (
-    *("tensors", "launcher", "models", "python", "interfaces", "checks", "python_checks"),
-    "portable",
-    *("specialize", "torch_host", "building", "command_line"),
+    *("whole_calls", "torch_host", "attention", "launcher", "specialize", "dispatching"),
+    *("tensors", "models", "portable", "python", "interfaces", "checks", "python_checks"),
+    *("building", "command_line"),
 )
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks")

@@ -12,9 +12,9 @@ if TYPE_CHECKING:
     from guardgen.errors import UnreachableEntryWarning as UnreachableEntryWarning
     from guardgen.evaluate.explanation import explain as explain
     from guardgen.hosts import accelerate as accelerate
+    from guardgen.inprocess import compile as compile
     from guardgen.jit import capture as capture
     from guardgen.jit import specialize as specialize
-    from guardgen.live import compile as compile
     from guardgen.spec.load import load as load
     from guardgen.spec.load import loads as loads
     from guardgen.spec.model import Spec as Spec
@@ -29,7 +29,7 @@ _HOMES = {
     "UnreachableEntryWarning": "errors",
     "accelerate": "hosts",
     "capture": "jit",
-    "compile": "live",
+    "compile": "inprocess",
     "explain": "evaluate.explanation",
     "load": "spec.load",
     "loads": "spec.load",

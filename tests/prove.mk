@@ -5,17 +5,18 @@ VERSIONS := 3.10 3.11 3.12 3.13 3.14 3.14t 3.15
 PYTEST := -W error -m pytest -q -W error -n $(or $(JOBS),auto)
 NO_TORCH := --ignore-glob='*/test_torch*'
 SAFETY := tests/witnesses tests/safety
-GUARDS := $(SAFETY) tests/behaviour tests/differential
+GUARDS := $(SAFETY) tests/dispatch tests/behaviour tests/differential
 
 ifdef QUICK
+ROWS := tests/dispatch/test_rows.py tests/dispatch/test_learning.py
 CORE := $(SAFETY) --ignore=tests/witnesses/test_subtree_sizes.py
-CHECKED := tests/safety tests/witnesses/test_witness_changes.py tests/witnesses/test_witness_stores.py
-SANITIZED := gcc-3.11 clang-3.14
+CHECKED := $(ROWS) tests/safety tests/witnesses/test_witness_changes.py tests/witnesses/test_witness_stores.py
+SANITIZED := gcc-3.11 clang-3.15
 SHORT := GUARDGEN_EXAMPLES=4 GUARDGEN_CALLS=30000
 else
 CORE := tests
 CHECKED := $(GUARDS)
-SANITIZED := gcc-3.11 gcc-3.14 clang-3.11 clang-3.14 torch
+SANITIZED := gcc-3.11 gcc-3.15 clang-3.11 clang-3.15 torch
 endif
 
 .PHONY: prove test-pythons test-leaks test-sanitizers test-differential $(VERSIONS:%=test-%)

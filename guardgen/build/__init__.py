@@ -1,1 +1,1 @@
-"""Turns generated text into files on disk and extensions in memory."""
+"""Runs C compilers, and keeps the extensions that they make in a cache."""

@@ -11,7 +11,6 @@ from typing import TypeVar
 from guardgen.build import store
 from guardgen.build.digest import LENGTH
 from guardgen.build.order import Order
-from guardgen.build.toolchain import Recipe
 from guardgen.emit.sources import Sources
 from guardgen.errors import BuildError
 
@@ -25,10 +24,6 @@ def load_extension(sources: Sources) -> ModuleType:
 def compile_extension(sources: Sources) -> bytes:
     """The contents of the extension's file. Nothing in it is run."""
     return fetch(Order.of_sources(sources), Path.read_bytes)
-
-
-def load_built(name: str, recipe: Recipe) -> ModuleType:
-    return load(Order(name, frozenset({"torch"}), recipe.module.key(), lambda: recipe, ()))
 
 
 def load(order: Order) -> ModuleType:

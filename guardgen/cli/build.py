@@ -43,9 +43,9 @@ def _check(args: argparse.Namespace) -> Status:
 
 
 def _write(args: argparse.Namespace) -> Status:
-    from guardgen.build.output import update
     from guardgen.build.toolchain import PINNED_READER
     from guardgen.cli.specs import generate_all
+    from guardgen.output.folder import update
 
     modules = generate_all(args.specs, args.backend, args.portable)
     if modules is None:

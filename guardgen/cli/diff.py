@@ -12,7 +12,7 @@ from guardgen.cli.options import add_target_options
 from guardgen.cli.terminal import Colour, Status, say
 
 if TYPE_CHECKING:
-    from guardgen.build.survey import Change
+    from guardgen.output.survey import Change
 
 _COLOURS = {"+": Colour.GREEN, "-": Colour.RED, "@": Colour.CYAN}
 

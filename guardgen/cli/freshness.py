@@ -5,11 +5,11 @@ import shlex
 import sys
 from collections.abc import Callable
 
-from guardgen.build.stamp import State
-from guardgen.build.survey import Change, survey
 from guardgen.cli.options import target_words
 from guardgen.cli.specs import generate_all
 from guardgen.cli.terminal import Status, say
+from guardgen.output.stamp import State
+from guardgen.output.survey import Change, survey
 
 
 def compare(args: argparse.Namespace, show: Callable[[Change], None]) -> Status:

@@ -36,7 +36,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Status:
-    from guardgen.jit.statistics import Profiler, Statistics
+    from guardgen.evaluate.statistics import Profiler, Statistics
 
     workload = read_calls(args)
     called = [f for f in workload.spec.frames if any(call.frame is f for call in workload.calls)]

@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from guardgen.build.naming import module_name, refuse_shadowing
 from guardgen.build.toolchain import as_portable
 from guardgen.cli.terminal import CommandError, progress, report
 from guardgen.emit import generate
 from guardgen.emit.sources import Sources
 from guardgen.errors import BuildError, SpecError
+from guardgen.output.naming import module_name, refuse_shadowing
 from guardgen.spec.load import load
 
 

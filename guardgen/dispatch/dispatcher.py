@@ -11,14 +11,14 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from guardgen.build import background
+from guardgen.dispatch import background
 from guardgen.dispatch.entry import Entry
 from guardgen.dispatch.rows import Rows
 from guardgen.dispatch.table import Table
 from guardgen.guards.guardset import GuardSet
 
 if TYPE_CHECKING:
-    from guardgen.native import PatternExtension
+    from guardgen.inprocess.patterns import PatternExtension
 
 log = logging.getLogger("guardgen.jit")
 

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from functools import cached_property, partial
 from typing import Any
 
-from guardgen import live
+from guardgen import inprocess
 from guardgen.evaluate.operands import Operands
 from guardgen.guards.clauses import names_in, sources_of
 from guardgen.guards.guardset import GuardSet, prepared
@@ -46,7 +46,7 @@ class Entry:
         return extract(self._spec, has_rows=True)
 
     def check_in_python(self) -> None:
-        guards = live.bind_python(self._spec, self.operands)
+        guards = inprocess.bind_python(self._spec, self.operands)
         self.check = getattr(guards, self.guards.name)
 
     def watch(self, on_death: Callable[[Entry, str], object]) -> None:

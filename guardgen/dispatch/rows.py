@@ -11,7 +11,7 @@ from guardgen.spec.checks import Use
 from guardgen.spec.expression import NOT_LITERAL
 
 if TYPE_CHECKING:
-    from guardgen.native import PatternExtension
+    from guardgen.inprocess.patterns import PatternExtension
 
 _Row = tuple[Any, ...]
 
@@ -32,7 +32,7 @@ class Rows:
 
     def order(self, entry: Entry) -> PatternExtension:
         """Take up the extension for the entry's pattern, which may have yet to be loaded."""
-        from guardgen.native import PatternExtension  # slow to import
+        from guardgen.inprocess.patterns import PatternExtension  # slow to import
 
         extension = self._extensions[entry.parts[0]] = PatternExtension.of(entry.parts[0])
         extension.announce()

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from guardgen import live
+from guardgen import inprocess
 from guardgen.dispatch.entry import Entry
 from guardgen.guards.guardset import merged, prepared
 
@@ -15,7 +15,7 @@ class Table:
         spec, objects = merged({entry.name: entry.guards for entry in entries})
         self.names = frozenset(entry.name for entry in entries)
         self._frame = spec.frames[0].name
-        self._guards = live.compile(spec, "python", prepared(objects))
+        self._guards = inprocess.compile(spec, "python", prepared(objects))
 
     def front(
         self, targets: dict[str, Callable[..., Any]], otherwise: Callable[..., Any]

@@ -2,10 +2,10 @@
 
 from importlib import import_module
 
-from guardgen.collector import collector_paused
 from guardgen.emit.namespace import Namespace
 from guardgen.emit.sources import Sources
 from guardgen.errors import BuildError
+from guardgen.gc_pause import collector_paused
 from guardgen.pattern import Pattern
 from guardgen.plan.terms import interning
 from guardgen.spec.model import Spec

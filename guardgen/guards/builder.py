@@ -13,9 +13,10 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from guardgen.evaluate.display import show
 from guardgen.evaluate.scope import Scope
-from guardgen.guards.clauses import Clause, grouped, substituted
+from guardgen.guards.clauses import Clause, substituted
 from guardgen.guards.externs import Extern, Externs
 from guardgen.guards.guardset import GuardSet
+from guardgen.guards.ordering import grouped
 from guardgen.guards.plain import is_plain, literal_for
 from guardgen.guards.simplify import simplified
 from guardgen.guards.trace import Trace

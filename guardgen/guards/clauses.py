@@ -3,11 +3,11 @@
 import ast
 import dataclasses
 import functools
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any, TypeVar
 
 from guardgen.spec.checks import Check, walk
-from guardgen.spec.expression import Expression, to_text
+from guardgen.spec.expression import Expression
 from guardgen.spec.model import Guard, Node
 
 T = TypeVar("T")
@@ -54,33 +54,6 @@ def node_of(clauses: Iterable[Clause], name: str | None = None) -> Node:
         node = Node(distinct=group, entries=(node,))
     guards = tuple(Guard(source, tuple(group)) for source, group in checks.items())
     return dataclasses.replace(node, guards=guards)
-
-
-def grouped(clauses: Sequence[Clause]) -> tuple[Clause, ...]:
-    """Bring the guards under each object together: only a run of them can have one witness.
-
-    Objects stay in the order of their first guards, so each is still guarded before it is read.
-    """
-    firsts: dict[tuple[int, object], int] = {}
-    places: dict[int, tuple[int, ...]] = {}  # by the id of a tree, which longer ones share
-
-    def place(tree: ast.expr) -> tuple[int, ...]:
-        if found := places.get(id(tree)):
-            return found
-        above: tuple[int, ...] = ()
-        step: object
-        if type(tree) is ast.Attribute:
-            above, step = place(tree.value), tree.attr
-        elif type(tree) is ast.Subscript and type(tree.slice) is ast.Constant:
-            above, step = place(tree.value), (tree.slice.value,)
-        else:
-            step = to_text(tree)
-        first = firsts.setdefault((above[-1] if above else -1, step), len(firsts))
-        return places.setdefault(id(tree), (*above, first))
-
-    guards = [clause for clause in clauses if isinstance(clause, Guard)]
-    others = [clause for clause in clauses if not isinstance(clause, Guard)]
-    return (*sorted(guards, key=lambda guard: place(guard.source.tree)), *others)
 
 
 def substituted(part: T, sources: Mapping[str, Expression]) -> T:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from guardgen import live
+from guardgen import inprocess
 from guardgen.guards.clauses import Clause, names_in, node_of, substituted
 from guardgen.guards.externs import Extern
 from guardgen.spec.expression import Expression
@@ -43,7 +43,7 @@ class GuardSet:
 
     def compile(self, backend: str = "python") -> Any:
         """The frame's function, which returns 0 when the guards hold, and otherwise None."""
-        return getattr(live.compile(self.spec, backend, prepared(self.objects)), self.name)
+        return getattr(inprocess.compile(self.spec, backend, prepared(self.objects)), self.name)
 
     @cached_property
     def fingerprint(self) -> str:

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import ClassVar
 
-from guardgen.build import background
+from guardgen.dispatch import background
 from guardgen.errors import NotAcceleratedWarning
 from guardgen.hosts.export import export
 from guardgen.hosts.report import Ledger, Origin, Record, Report, State

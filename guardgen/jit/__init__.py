@@ -1,5 +1,6 @@
 """Guards that are learnt while a program runs: deduced from a call, or recorded by a tracer."""
 
+from guardgen.evaluate.statistics import Statistics
 from guardgen.guards import UnguardableError
 from guardgen.guards.guardset import GuardSet
 from guardgen.jit import rules as rules
@@ -14,7 +15,6 @@ from guardgen.jit.rules.attributes import guard_attributes
 from guardgen.jit.rules.objects import guard_instance
 from guardgen.jit.shapes import Shapes
 from guardgen.jit.specializing import specialize
-from guardgen.jit.statistics import Statistics
 
 __all__ = [
     "Builder",

@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from guardgen.collector import collector_paused
 from guardgen.evaluate.display import show
+from guardgen.gc_pause import collector_paused
 from guardgen.guards.clauses import Clause
 from guardgen.guards.externs import Externs
 from guardgen.guards.guardset import GuardSet

@@ -11,16 +11,15 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from guardgen.build import background
-from guardgen.dispatch import Dispatcher, Entry
+from guardgen.dispatch import Dispatcher, Entry, background
 from guardgen.evaluate.display import show
 from guardgen.evaluate.operands import Operands
+from guardgen.evaluate.statistics import Profiler, Statistics
 from guardgen.guards.guardset import GuardSet, merged, prepared
+from guardgen.guards.ordering import reordered
 from guardgen.jit.compiling import Compiler, Settings
 from guardgen.jit.forwarder import Forwarder
 from guardgen.jit.relax import relaxed
-from guardgen.jit.reorder import reordered
-from guardgen.jit.statistics import Profiler, Statistics
 
 _caches: weakref.WeakSet[Cache] = weakref.WeakSet()
 

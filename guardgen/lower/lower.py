@@ -11,7 +11,7 @@ from guardgen.lower.sharing import Sharing, essential
 from guardgen.names import Names
 from guardgen.plan import graph, ops
 from guardgen.plan.terms import Kind, Term
-from guardgen.scopes import ScopedDict
+from guardgen.scoped_dict import ScopedDict
 
 Routines = Callable[[graph.Step], ir.Function]
 """Gives the function that an `each` or a subtree calls."""

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from guardgen.plan import ops
 from guardgen.plan.terms import Kind, Term
-from guardgen.scopes import ScopedDict
+from guardgen.scoped_dict import ScopedDict
 from guardgen.spec.holes import kind_of
 
 _TRUE, _FALSE = frozenset({True}), frozenset({False})

@@ -10,7 +10,7 @@ from guardgen.plan.metadata import Metadata
 from guardgen.plan.remainders import native_remainder
 from guardgen.plan.terms import Term
 from guardgen.plan.translate import Translator
-from guardgen.scopes import ScopedDict
+from guardgen.scoped_dict import ScopedDict
 from guardgen.spec.checks import Check
 from guardgen.spec.expression import VALUE, Expression
 

@@ -7,7 +7,7 @@ import math
 import re
 from collections.abc import Collection
 
-from guardgen.collector import collector_paused
+from guardgen.gc_pause import collector_paused
 from guardgen.spec.arrays import (
     Aligned,
     ArrayCheck,

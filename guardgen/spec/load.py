@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 
-from guardgen.collector import collector_paused
 from guardgen.errors import Problem, SpecError
+from guardgen.gc_pause import collector_paused
 from guardgen.spec import limits
 from guardgen.spec.model import Spec
 from guardgen.spec.read.compose import compose

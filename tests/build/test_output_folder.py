@@ -7,11 +7,11 @@ from importlib.machinery import EXTENSION_SUFFIXES
 import black
 import pytest
 
-from guardgen.build.output import Outcome, update
-from guardgen.build.stamp import State, stamped
-from guardgen.build.survey import survey
 from guardgen.emit.sources import Sources
 from guardgen.errors import BuildError
+from guardgen.output.folder import Outcome, update
+from guardgen.output.stamp import State, stamped
+from guardgen.output.survey import survey
 
 EXTENSION = f"rows{EXTENSION_SUFFIXES[0]}"
 ELSEWHERE = "rows.cpython-39-elsewhere.so"

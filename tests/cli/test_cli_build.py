@@ -240,7 +240,7 @@ def test_an_interrupt_ends_the_compilers(write_spec, monkeypatch):
     monkeypatch.setenv("CC", os.path.abspath("cc"))
     write_spec()
     script = (
-        "import signal, guardgen.build.layout; from guardgen.cli import main\n"
+        "import signal, guardgen.output.quick_black; from guardgen.cli import main\n"
         "signal.signal(signal.SIGINT, signal.default_int_handler)  # as on a terminal\n"
         "raise SystemExit(main(['build', 'rows.yaml', '--backend', 'c']))"
     )

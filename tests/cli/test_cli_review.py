@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 import guardgen
-from guardgen.build.formatting import formatted
 from guardgen.emit import generate
+from guardgen.output.formatting import formatted
 
 ROOT = Path(__file__).parents[2]
 CHECKS = [

@@ -12,8 +12,7 @@ import numpy as np
 import pytest
 
 import guardgen
-from guardgen.build import background
-from guardgen.dispatch import Dispatcher
+from guardgen.dispatch import Dispatcher, background
 from guardgen.guards import Builder
 from guardgen.guards.externs import Externs
 

@@ -16,7 +16,7 @@ assert type(torch._inductor.compile_fx.__loader__).__name__ == "SourceFileLoader
 
 compiled = torch.compile(lambda x: x + 1, backend="eager")
 compiled(torch.ones(2))
-sys.modules["guardgen.build.background"].wait()
+sys.modules["guardgen.dispatch.background"].wait()
 assert compiled(torch.ones(2)).sum() == 4
 """
 

@@ -1,7 +1,8 @@
 # The torch host on other releases, and under PyTorch's own tests. docs/dynamo.md describes both.
 
-TORCH ?= 2.16
+TORCH ?= 2.13
 TORCH_VENV := .venv-torch$(TORCH)
+FRONT_TESTS := $(if $(filter 2.11 2.12,$(TORCH)),,tests/front)
 OWN_TESTS := .venv-pytorch-tests
 OWN_FILES := misc functions modules hooks subclasses recompiles unspec decorators optimizers \
 	ctx_manager modes activation_checkpointing skip_guard_eval_unsafe
@@ -12,7 +13,7 @@ OWN_PYTEST = CFLAGS=-O0 PYTHONPATH=tests/pytorch:tests/front $(TORCH_VENV)/bin/p
 .PHONY: test-torch audit-torch
 
 test-torch: $(TORCH_VENV)/installed  ## The host's tests on one release: make test-torch TORCH=2.11
-	$(TORCH_VENV)/bin/python -m pytest -q -n $(or $(JOBS),auto) tests/hosts tests/front
+	$(TORCH_VENV)/bin/python -m pytest -q -n $(or $(JOBS),auto) tests/hosts $(FRONT_TESTS)
 
 audit-torch: $(TORCH_VENV)/installed $(OWN_TESTS)/test  ## PyTorch's own tests, audited; EVERY=10 samples them
 	$(OWN_PYTEST) -p first_calls --every $(or $(EVERY),1)
@@ -22,8 +23,7 @@ audit-torch: $(TORCH_VENV)/installed $(OWN_TESTS)/test  ## PyTorch's own tests, 
 $(OWN_TESTS)/test:
 	tests/pytorch/fetch.sh $(OWN_TESTS)
 
-$(TORCH_VENV)/installed: pyproject.toml
-	$(PYTHON) -m venv $(TORCH_VENV)
-	$(TORCH_VENV)/bin/python -m pip install --quiet --no-compile --editable ".[test]" \
-		"torch==$(TORCH).*" "transformers>=5" expecttest
+.venv-torch%/installed: pyproject.toml | $(OLDER_PYTHON)
+	$(OLDER_PYTHON) -m venv $(@D)
+	$(@D)/bin/python $(PIP) --editable ".[test]" "torch==$*.*" transformers expecttest
 	@touch $@

@@ -13,7 +13,7 @@ import warnings
 import pytest
 
 import guardgen
-from guardgen.build import background
+from guardgen.dispatch import background
 from guardgen.hosts.dynamo.audit import Auditor
 from guardgen.hosts.host import Host
 

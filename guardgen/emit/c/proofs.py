@@ -10,7 +10,7 @@ from dataclasses import replace
 from guardgen.plan import ops
 from guardgen.plan.graph import Branch, Step, Switch
 from guardgen.plan.terms import Kind, Term
-from guardgen.scopes import ScopedDict
+from guardgen.scoped_dict import ScopedDict
 
 
 def with_proofs(root: Branch) -> Branch:

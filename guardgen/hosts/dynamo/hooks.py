@@ -14,8 +14,8 @@ import torch
 from torch._dynamo import convert_frame, guards
 from torch._dynamo.eval_frame import _debug_get_cache_entry_list, innermost_backend
 
-from guardgen import live
-from guardgen.build import background
+from guardgen import inprocess
+from guardgen.dispatch import background
 from guardgen.evaluate.operands import Operands
 from guardgen.hosts.dynamo import gate, recording, releases
 from guardgen.hosts.dynamo.audit import Auditor
@@ -45,7 +45,7 @@ class _Translated(NamedTuple):
     spec: Spec
     operands: Operands
     state: ThreadState
-    extension: live.Extension
+    extension: inprocess.Extension
     output_graph: Any
 
 
@@ -102,7 +102,7 @@ class Hooks:
         try:
             with torch._C.DisableTorchFunction():
                 spec, externs, state = translate(recordings[-1], code.co_name, self._distrusted)
-                operands, extension = Operands(spec, externs), live.Extension(spec)
+                operands, extension = Operands(spec, externs), inprocess.Extension(spec)
             outcomes[checker.guard_manager] = _Translated(spec, operands, state, extension, args[0])
         except Exception as error:
             outcomes[checker.guard_manager] = error
@@ -158,7 +158,7 @@ class Hooks:
         self,
         entry: Entry,
         record: Record,
-        extension: live.Extension,
+        extension: inprocess.Extension,
         add_front: Callable[[Holds], None],
     ) -> None:
         if entry.record:

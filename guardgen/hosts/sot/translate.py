@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 import enum
-import re
 from collections.abc import Iterator
 from types import CodeType
 from typing import Any, NamedTuple
@@ -14,6 +13,7 @@ import paddle
 
 from guardgen.guards import GuardSet, Trace
 from guardgen.guards.clauses import Clause
+from guardgen.guards.ordering import grouped
 from guardgen.guards.plain import SCALARS, literal_for
 from guardgen.hosts.report import Untranslatable
 from guardgen.hosts.sot import shortcuts
@@ -45,7 +45,7 @@ def translate(guard: Any, frame: Any, signature: Signature) -> Translation:
         reader = Reader(builder, signature, guard.__globals__)
         _Translator(reader).run(list(_conjuncts(body.body)))
         guards = builder.finish()
-    ordered = guards.with_clauses(_depth_first(guards.clauses))
+    ordered = guards.with_clauses(grouped(sorted(guards.clauses, key=_by_source)))
     return Translation(ordered, guards.with_clauses(tuple(reader.stricter)), is_laxer)
 
 
@@ -205,11 +205,6 @@ def _described_by_dist_info(tree: ast.expr) -> ast.expr | None:
     return None
 
 
-def _depth_first(clauses: tuple[Clause, ...]) -> tuple[Clause, ...]:
-    """Each object's guards together, for its witness. Plain arguments come last, so that entries
-    which differ only in those begin alike."""
-    guards = [clause for clause in clauses if isinstance(clause, Guard)]
-    steps = {guard.source: re.split(r"[.\[]", guard.source.text) for guard in guards}
-    deep = {path[0] for path in steps.values() if path[1:]}
-    guards.sort(key=lambda guard: (steps[guard.source][0] not in deep, steps[guard.source]))
-    return (*guards, *(clause for clause in clauses if not isinstance(clause, Guard)))
+def _by_source(clause: Clause) -> str:
+    """SOT's own order varies from run to run, and like entries must have like guards."""
+    return clause.source.text if isinstance(clause, Guard) else ""

@@ -8,8 +8,7 @@ from typing import Any
 
 from triton.compiler import CompiledKernel
 
-from guardgen.build import background
-from guardgen.dispatch import Entry
+from guardgen.dispatch import Entry, background
 from guardgen.hosts.host import Host
 from guardgen.hosts.report import Origin, Record, Untranslatable
 from guardgen.hosts.triton import native, stock

@@ -12,7 +12,7 @@ from guardgen.emit.c import shared_files
 from guardgen.emit.sources import Sources
 from guardgen.emit.templates import verbatim
 from guardgen.evaluate.operands import Operands
-from guardgen.live import Extension
+from guardgen.inprocess import Extension
 from guardgen.spec.load import loads
 from guardgen.spec.model import Spec
 

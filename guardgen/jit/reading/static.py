@@ -94,7 +94,7 @@ class _StaticReader(CallReader):
         self, reading: Reading, code: CodeType, function: FunctionType, variables: dict[str, Any]
     ) -> None:
         note = partial(_note, reading.deduction)
-        super().__init__(note, reading.members, code, function.__globals__, function.__builtins__)  # type: ignore[attr-defined]
+        super().__init__(note, reading.members, code, function.__globals__, function.__builtins__)
         self._reading, self._function, self._variables = reading, function, variables
 
     def run_all(self) -> None:

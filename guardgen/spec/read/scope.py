@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Final
 
-from guardgen.scopes import ScopedDict
+from guardgen.scoped_dict import ScopedDict
 from guardgen.spec import limits
 from guardgen.spec.read.reader import Reader, Refusal, closest, quote
 from guardgen.spec.read.values import Value

@@ -173,7 +173,7 @@ def test_the_interpreter_still_computes(tmp_path):
 
 def test_guardgen_run(tmp_path):
     script = """
-        from guardgen.build import background
+        from guardgen.dispatch import background
         for _ in range(3):
             fill[(1,)](X, 2)
             background.wait()

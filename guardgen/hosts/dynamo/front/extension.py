@@ -11,7 +11,7 @@ from torch._C._dynamo import eval_frame as native_frames
 from torch._dynamo import eval_frame
 from torch._dynamo.mutation_guard import GenerationTracker
 
-from guardgen import live
+from guardgen import inprocess
 from guardgen.build.order import Order
 from guardgen.evaluate.operands import Operands
 from guardgen.hosts.dynamo.extensions import TorchExtension
@@ -47,7 +47,7 @@ class Extension:
         self._spec = loads((_FILES / "conditions.yaml").read_text("utf-8"))
         externs = {"call_impl": call_impl, "wrapped_call_impl": wrapped_call_impl}
         self._operands = Operands(self._spec, externs)
-        self._guards = live.Extension(self._spec)
+        self._guards = inprocess.Extension(self._spec)
         self._is_loaded = False
         _NATIVE.announce()
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from types import CodeType, ModuleType
 from typing import Any
 
-from guardgen import live
+from guardgen import inprocess
 from guardgen.evaluate.operands import Operands
 from guardgen.hosts.dynamo.front import inputs, routes
 from guardgen.hosts.dynamo.front.graphs import Graphs
@@ -33,7 +33,7 @@ class Plan:
         self._way = graphs.way_into(self._stock) if self._name else None
         self._native: ModuleType | None = None
         self.direct: CodeType | None = None  # what a front runs, if it can skip the lookup
-        self._reader: tuple[live.Extension, Operands] | None = None
+        self._reader: tuple[inprocess.Extension, Operands] | None = None
         self._read_inputs = None
 
         if output_graph.compile_subgraph_reason.reason != "return_value":
@@ -54,7 +54,7 @@ class Plan:
         spec = inputs.inputs_spec(output_graph, names) if self._name else None
         self.direct, is_replaced = routes.rewrite(code, self._name if spec else None)
         if spec and is_replaced:
-            self._reader = live.Extension(spec), Operands(spec, inputs.EXTERNS)
+            self._reader = inprocess.Extension(spec), Operands(spec, inputs.EXTERNS)
 
     def build(self) -> None:
         if self._reader:

@@ -5,8 +5,8 @@ import black
 import pytest
 
 import guardgen
-from guardgen.build.layout import laid_out
 from guardgen.emit import generate
+from guardgen.output.quick_black import laid_out
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 CHECKS = [

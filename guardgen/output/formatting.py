@@ -4,8 +4,8 @@ import ast
 from contextlib import suppress
 from pathlib import Path
 
-from guardgen.collector import collector_paused
 from guardgen.errors import BuildError
+from guardgen.gc_pause import collector_paused
 
 _TOO_DEEP = (SyntaxError, MemoryError, RecursionError)  # as Python's parser and black report it
 
@@ -16,7 +16,9 @@ def formatted(source: str, path: Path) -> str:
     if path.name == "guardgen_runtime.py":  # a copy of code that is laid out already
         return source
 
-    from guardgen.build.layout import laid_out  # black is slow to import, and a check does without
+    from guardgen.output.quick_black import (
+        laid_out,  # black is slow to import, and a check does without
+    )
 
     with suppress(*_TOO_DEEP):
         return _parsed(laid_out(source, is_stub=path.suffix == ".pyi"))

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import guardgen
-from guardgen.collector import collector_paused
+from guardgen.gc_pause import collector_paused
 
 
 def test_the_collector_runs_again_after_a_build_and_after_an_error():

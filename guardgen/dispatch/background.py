@@ -13,7 +13,7 @@ from guardgen.build import processes
 
 T = TypeVar("T")
 
-_NEEDED = ("filelock", "guardgen.build.worker", "guardgen.emit.python", "guardgen.live")
+_NEEDED = ("filelock", "guardgen.build.worker", "guardgen.emit.python", "guardgen.inprocess")
 """Imported before the thread starts: a fork during an import leaves the child a locked module."""
 
 _SECONDS_TO_TIDY_UP = 2.0

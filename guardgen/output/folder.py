@@ -12,10 +12,10 @@ from pathlib import Path
 from guardgen.build import processes
 from guardgen.build.atomic import write_atomically
 from guardgen.build.cache import compile_extension
-from guardgen.build.stamp import State
-from guardgen.build.survey import Change, survey
 from guardgen.emit.sources import Sources
 from guardgen.errors import BuildError
+from guardgen.output.stamp import State
+from guardgen.output.survey import Change, survey
 
 
 @dataclass(frozen=True)

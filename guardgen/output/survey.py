@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from guardgen.build.formatting import formatted
-from guardgen.build.stamp import State, stamped, state_of
 from guardgen.build.toolchain import MARK, mark_of
 from guardgen.emit.sources import Sources
+from guardgen.output.formatting import formatted
+from guardgen.output.stamp import State, stamped, state_of
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,15 @@
-"""Move the guards that fail most to the front, where that runs no user code any sooner."""
+"""The order of an entry's guards. Generated C also learns by itself which to try first."""
 
 import ast
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from types import GetSetDescriptorType, MemberDescriptorType, WrapperDescriptorType
 from typing import Any
 
+from guardgen.evaluate.statistics import Statistics
 from guardgen.guards.clauses import Clause
 from guardgen.guards.guardset import GuardSet
 from guardgen.guards.plain import is_plain
-from guardgen.jit.statistics import Statistics
 from guardgen.members import class_member
 from guardgen.spec import checks
 from guardgen.spec.arrays import Numpy, Torch
@@ -17,8 +17,38 @@ from guardgen.spec.expression import NOT_LITERAL, to_text
 from guardgen.spec.model import Guard
 
 
+def grouped(clauses: Sequence[Clause]) -> tuple[Clause, ...]:
+    """Bring the guards under each object together: only a run of them can have one witness.
+
+    Objects stay in the order of their first guards, so each is still guarded before it is read.
+    """
+    firsts: dict[tuple[int, object], int] = {}
+    places: dict[int, tuple[int, ...]] = {}  # by the id of a tree, which longer ones share
+
+    def place(tree: ast.expr) -> tuple[int, ...]:
+        if found := places.get(id(tree)):
+            return found
+        above: tuple[int, ...] = ()
+        step: object
+        if type(tree) is ast.Attribute:
+            above, step = place(tree.value), tree.attr
+        elif type(tree) is ast.Subscript and type(tree.slice) is ast.Constant:
+            above, step = place(tree.value), (tree.slice.value,)
+        else:
+            step = to_text(tree)
+        first = firsts.setdefault((above[-1] if above else -1, step), len(firsts))
+        return places.setdefault(id(tree), (*above, first))
+
+    guards = [clause for clause in clauses if isinstance(clause, Guard)]
+    others = [clause for clause in clauses if not isinstance(clause, Guard)]
+    return (*sorted(guards, key=lambda guard: place(guard.source.tree)), *others)
+
+
 def reordered(guards: GuardSet, statistics: Statistics) -> GuardSet:
-    """A guard takes along those that prove the types on the way to its source."""
+    """With the guards that fail most in front, where that runs no user code any sooner.
+
+    A guard takes along those that prove the types on the way to its source.
+    """
     failures: Counter[tuple[str, Any]] = Counter()
     for key, tally in statistics.guards.items():
         failures[key.source, key.check] += tally.failures

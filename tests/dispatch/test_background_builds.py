@@ -8,11 +8,11 @@ import threading
 
 import pytest
 
-from guardgen.build import background
+from guardgen.dispatch import background
 
 BUILD = """
 import os, sys, guardgen
-from guardgen.build import background
+from guardgen.dispatch import background
 
 spec = guardgen.loads("frames: {f: {signature: (x), guards: {x: {equals: 1}}}}")
 future = background.submit(lambda: guardgen.compile(spec, "c"))
@@ -22,7 +22,7 @@ if sys.stdin.readline() == "wait\\n":
 
 FORK = """
 import os, threading
-from guardgen.build import background
+from guardgen.dispatch import background
 
 parent, release = os.getpid(), threading.Event()
 futures = [background.submit(lambda: os.getpid() != parent or release.wait()) for _ in range(2)]
