@@ -9,12 +9,12 @@ import jinja2
 _PAGE = Path(__file__).parent.parent / "docs" / "performance.md"
 # The chart's label for a row, and that row's group and a pattern for its case.
 _HEADLINES = {
-    "Two tensors and an int, against Dynamo": ("tensors", "Two tensors and an int"),
-    "64 entries, against Dynamo": ("tensors", "64 entries.*"),
-    "1,000-guard model, hot loop, against Dynamo": ("models", r"1,\d+ guards, hot loop"),
-    "The same, after a forward pass": ("models", r"1,\d+ guards, after a forward pass"),
-    "19-argument launcher, against a Python key": ("launcher", "19 arguments, with.*"),
-    "Python back end, 64 entries, against lambdas": ("python", "64 entries in turn, two arrays.*"),
+    "torch.compile: a small function, the whole call": ("whole_calls", "RMS norm: the whole call"),
+    "torch.compile: a narrow GPT-2, the overhead": ("whole_calls", "GPT-2.*: all but.*"),
+    "Triton: a launch with 19 arguments": ("triton_host", "19 arguments.*against Triton"),
+    "Triton: a launch of an autotuned kernel": ("triton_host", "`heuristics`.*against Triton"),
+    "An attention kernel's checks, against asserts": ("attention", "C, .*"),
+    "1,000-guard model, against Dynamo's guards": ("models", r"1,\d+ guards, hot loop"),
 }
 
 
