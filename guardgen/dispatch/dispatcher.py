@@ -69,8 +69,7 @@ class Dispatcher:
         self._numbers, self._changes, self._tries = itertools.count(), 0, 0
         self._is_merging = False
         self._lock = threading.RLock()  # never held for long
-        # A functools.partial only lends a front to a call, so these must outlive every call.
-        self._serve_waiting, self._serve_miss = self._try_waiting, self._miss
+        self._serve_miss = self._miss  # a functools.partial only lends it to a call
         _dispatchers.add(self)
         self._publish()
 
@@ -148,12 +147,17 @@ class Dispatcher:
     def _miss(self, /, *args: Any, **kwargs: Any) -> Any:
         return self._on_miss and self._on_miss(*args, **kwargs)
 
-    def _try_waiting(self, /, *args: Any, **kwargs: Any) -> Any:
-        for tried, entry in enumerate(self._waiting):
-            if entry.check(*args, **kwargs) is not None:
-                self._tries += tried
-                return self.call(entry, *args, **kwargs)
-        return self._miss(*args, **kwargs)
+    def _in_turn(self, entries: tuple[Entry, ...]) -> Callable[..., Any]:
+        """It keeps its entries, since a call may be under way when they move to another tier."""
+
+        def try_each(*args: Any, **kwargs: Any) -> Any:
+            for tried, entry in enumerate(entries):
+                if entry.target is not None and entry.check(*args, **kwargs) is not None:
+                    self._tries += tried
+                    return self.call(entry, *args, **kwargs)
+            return self._miss(*args, **kwargs)
+
+        return try_each
 
     def _publish(self) -> None:
         """Make calls see the present entries. A finalizer may do so too, from inside this."""
@@ -171,7 +175,7 @@ class Dispatcher:
         self._waiting = tuple(entry for entry in others if entry.name not in names)
         targets = {entry.name: self._route(entry) for entry in others if entry.name in names}
         table = self._table = self._table if targets else None
-        rest = self._serve_waiting if self._waiting else self._on_miss
+        rest = self._in_turn(self._waiting) if self._waiting else self._on_miss
         if table:
             rest = table.front(targets, rest or self._miss)
         return self._rows.front(rest, self._calls) or self._serve_miss

@@ -170,6 +170,7 @@ class _Writer:
                     rows.append(("among", expected_words(check), *scalars))
                 case _:
                     rows += self._tests(value, check, group, known)
+        rows = _folded(rows)
         return [("optional", *rows)] if is_optional else rows
 
     def _tests(
@@ -240,6 +241,16 @@ class _Writer:
     def _mention(self, code: str) -> str:
         self.words.update(re.findall(r"\b_\w+", code))
         return code
+
+
+def _folded(rows: list[Row]) -> list[Row]:
+    """With one row for each run of reads that are checked alike, such as a model's layers."""
+    folded = []
+    for body, group in itertools.groupby(rows, lambda row: row[0] == "read" and row[2:]):
+        run = list(group)
+        is_long = body and len(run) > 2
+        folded += [("read_each", tuple(row[1] for row in run), *body)] if is_long else run
+    return folded
 
 
 def _scalars(check: checks.Check) -> list[Any]:

@@ -16,6 +16,7 @@ from guardgen.guards.environment import reveals
 from guardgen.guards.plain import is_plain, literal_for
 from guardgen.plan.expand import BUILTIN_TYPES
 from guardgen.runtime.access import item
+from guardgen.runtime.parts import FROZEN_DICT
 from guardgen.spec import checks
 from guardgen.spec.checks import Check, Use
 from guardgen.spec.expression import Expression
@@ -24,7 +25,7 @@ from guardgen.spec.model import Guard
 if TYPE_CHECKING:
     from typing_extensions import Self
 
-MAPPINGS = (defaultdict, OrderedDict, dict, MappingProxyType)
+MAPPINGS = (defaultdict, OrderedDict, dict, MappingProxyType, *FROZEN_DICT)
 CONTAINERS: tuple[type, ...] = (*MAPPINGS, tuple, list, deque, set, frozenset)
 _CHAINS = (ast.Name, ast.Attribute, ast.Subscript, ast.Call)  # which need no brackets
 

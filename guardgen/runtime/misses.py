@@ -89,6 +89,10 @@ class Search:
         found = self.value(source + path, "to be readable", text, value)
         self.rows(source + path, found, rows)
 
+    def read_each(self, source: str, value: Any, paths: tuple[str, ...], *rows: Any) -> None:
+        for path in paths:
+            self.read(source, value, path, *rows)
+
     def test(
         self, source: str, value: Any, expected: str, code: str, actual: str, *sizes: str
     ) -> None:

@@ -1,8 +1,11 @@
 """How strict equality takes a composite value apart. Overrides in subclasses are never run."""
 
+import builtins
 import collections
 import sys
 from typing import Any
+
+FROZEN_DICT: tuple[Any, ...] = (builtins.frozendict,) if sys.version_info >= (3, 15) else ()
 
 
 def splitter(value: Any) -> Any:
@@ -34,7 +37,7 @@ def builtin_splitter(value: Any) -> Any:
     for base in (tuple, list, set, frozenset, collections.deque):
         if issubclass(kind, base):
             return lambda other, base=base: [*base.__iter__(other)]
-    for base in (collections.OrderedDict, dict):
+    for base in (collections.OrderedDict, dict, *FROZEN_DICT):
         if issubclass(kind, base):
             return lambda other, base=base: [part for pair in base.items(other) for part in pair]
     if kind is slice or kind is range:

@@ -192,11 +192,14 @@ def test_an_empty_folder_and_a_file_for_a_folder(cli, write_spec):
     assert cli("build rows.yaml -o rows.yaml") == (2, "", "error: rows.yaml: File exists\n")
 
 
-def test_a_missing_compiler_leaves_the_previous_build(cli, write_spec, monkeypatch):
+def test_a_missing_compiler_leaves_the_previous_build(
+    cli, write_spec, monkeypatch, tmp_path_factory
+):
     write_spec()
     cli("build rows.yaml")
     before = snapshot()
     monkeypatch.setenv("CC", "no-such-cc")
+    monkeypatch.setenv("GUARDGEN_CACHE_DIR", str(tmp_path_factory.mktemp("cold")))
     status, _, err = cli("build rows.yaml --backend c")
     assert status == 2
     assert "install gcc or clang" in err

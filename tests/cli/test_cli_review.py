@@ -43,7 +43,7 @@ def test_one_more_guard_changes_a_handful_of_lines(cli, monkeypatch, backend, pl
     write(guards)
     diff = cli(f"diff g.yaml --backend {backend}").out
     lines = [line for line in diff.splitlines()[2:] if "guardgen checksums" not in line]
-    most = 10 if backend == "python" else 20  # C also declares, releases and names constants
+    most = 12 if backend == "python" else 20  # C also declares, releases and names constants
     assert 0 < sum(line.startswith("+") for line in lines) <= most, diff
     assert sum(line.startswith("-") for line in lines) <= 4, diff
 

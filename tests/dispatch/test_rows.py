@@ -209,3 +209,13 @@ def test_guarded_objects_die_while_rows_change():
     late = weakref.ref(late)
     gc.collect()
     assert (len(dispatcher.entries), late()) == (20, None)
+
+
+@pytest.mark.parametrize("backend", ["c", "python"])
+def test_a_call_that_began_before_a_build_ended_finds_its_entry(backend):
+    table, places = Table(backend=backend, hot=10), some_places(random.Random(0))
+    table.add(places)
+    earlier = table.front
+    table.dispatcher.warm()
+    assert background.wait() and table.front is not earlier
+    assert earlier(*values_at(places)) == places

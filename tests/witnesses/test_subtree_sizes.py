@@ -31,6 +31,15 @@ def test_like_layers_share_one_function(backend):
     assert few.count("marker_of_a_layer") == many.count("marker_of_a_layer") < 32
 
 
+@pytest.mark.parametrize("backend", ["python", "c"])
+def test_a_miss_names_the_one_of_the_like_layers(backend):
+    guards = {"x": {f"[{n}]": {".real": {"equals": 1}} for n in range(5)}}
+    frame = {"signature": "(x)", "raises": "ValueError", "guards": guards}
+    f = guardgen.compile(guardgen.loads(json.dumps({"frames": {"f": frame}})), backend=backend).f
+    with pytest.raises(ValueError, match=r"x\[3\].real: expected 1, got 7"):
+        f([1, 1, 1, 7, 1])
+
+
 SHAPES = {
     "like_layers": {"x.layers": {f"[{n}]": layer(64) for n in range(600)}},
     "unlike_layers": {"x.layers": {f"[{n}]": layer(10 * n) for n in range(300)}},

@@ -23,6 +23,9 @@ _IDLE = frozenset(
     {"NOP", "RESUME", "EXTENDED_ARG", "PRECALL", "NOT_TAKEN", "MAKE_CELL", "COPY_FREE_VARS"}
     | {"POP_BLOCK", "DELETE_FAST", "JUMP_FORWARD", "JUMP_BACKWARD", "JUMP_ABSOLUTE"}
 )
+_CONSTANTS = ["LOAD_CONST", "LOAD_SMALL_INT"]
+if sys.version_info >= (3, 15):  # on 3.14, `dis` gives its index and not its value
+    _CONSTANTS.append("LOAD_COMMON_CONSTANT")
 _CALLS = ("CALL", "CALL_KW", "CALL_METHOD", "CALL_FUNCTION", "CALL_FUNCTION_KW", "CALL_FUNCTION_EX")
 _OLD_OPERATORS = {"ADD": "+", "MODULO": "%", "SUBTRACT": "-", "MULTIPLY": "*", "TRUE_DIVIDE": "/"}
 _SHUFFLES = {"ROT_TWO": 2, "ROT_THREE": 3, "ROT_FOUR": 4}
@@ -118,7 +121,9 @@ class _Decoder:
                 self._variable(verb.endswith("LOAD"), name, is_hidden=name in self._cells)
         elif op in ("LOAD_DEREF", "LOAD_CLASSDEREF", "STORE_DEREF"):
             self._variable(op != "STORE_DEREF", value, is_hidden=False)
-        elif op in ("LOAD_CONST", "LOAD_SMALL_INT"):
+        elif op == "RETURN_VALUE":  # from 3.14 its stack effect counts the caller's push too
+            self._escape(self._pop(1))
+        elif op in _CONSTANTS:
             self._push("constant", data=value)
             self._constants[stack[-1]] = value
         elif op in ("LOAD_GLOBAL", "LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS"):

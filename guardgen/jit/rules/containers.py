@@ -14,9 +14,11 @@ from guardgen.jit.reading import facts
 from guardgen.jit.registry import register
 from guardgen.jit.rules.attributes import Attributes
 from guardgen.jit.rules.objects import guard_instance
+from guardgen.runtime.parts import FROZEN_DICT
 from guardgen.spec.checks import AnyOf, Check, Contains, Each, Equals, Lacks, Use
 from guardgen.spec.model import Guard
 
+_IMMUTABLE = (tuple, frozenset, *FROZEN_DICT)
 _MOST_KEYS = 32
 _MOST_GUESSED = 1024  # items that are guarded one by one, though they may never be read
 _BASE_TYPE = 1 << 10  # which every class written in Python is
@@ -30,7 +32,7 @@ def guard_container(trace: Trace) -> None:
     elif kind is not base:
         if not guard_instance(trace, base):
             return
-    elif base not in (tuple, frozenset) and not _is_collected(trace) and not _visit(trace):
+    elif base not in _IMMUTABLE and not _is_collected(trace) and not _visit(trace):
         return
     trace = trace.under(policy.but(private=False))
     if base is defaultdict or base is deque:

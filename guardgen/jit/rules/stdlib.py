@@ -1,5 +1,6 @@
 """Objects of the standard library whose state is not in their attributes."""
 
+import contextlib
 import contextvars
 import enum
 import threading
@@ -8,6 +9,7 @@ from typing import Any
 
 from guardgen.jit.builder import Trace
 from guardgen.jit.policy import TRUSTING
+from guardgen.jit.reading import facts
 from guardgen.jit.registry import register
 from guardgen.jit.rules.objects import (
     guard_additions,
@@ -63,6 +65,26 @@ def guard_reference(trace: Trace) -> None:
     trace.guard_type()
     guard_additions(trace)
     trace.call().guard()
+
+
+@register("builtins.lazy_import")
+def guard_lazy_import(trace: Trace) -> None:
+    """Code that reads the name replaces this. A compiler that runs no code may only look inside."""
+
+    def guard_imported() -> None:
+        with contextlib.suppress(ImportError):
+            trace.attr("resolve").call().at(trace.path).guard()
+
+    trace.guard_identity()
+    trace.builder.deduction.signal(facts.OPEN)
+    trace.builder.deduction.if_unwatched(guard_imported)
+
+
+@register("string.templatelib.Template", "string.templatelib.Interpolation")
+def guard_template(trace: Trace) -> None:
+    trace.guard_type()
+    for name in getattr(trace.value, "__match_args__", ("strings", "interpolations")):
+        trace.attr(name).guard()
 
 
 @register("logging.Logger", "logging.LoggerAdapter")

@@ -149,7 +149,7 @@ def linear():
         lambda: torch.ops.aten.relu,
         lambda: Doubles.apply,
         lambda: torch.fx.symbolic_trace(linear()),
-        lambda: quietly(torch.jit.trace, torch.relu, X),
+        *([lambda: quietly(torch.jit.trace, torch.relu, X)] if hasattr(torch.jit, "trace") else []),
         lambda: quietly(torch.nn.utils.weight_norm, linear()),
         lambda: torch.nn.utils.parametrizations.weight_norm(linear()),
         lambda: torch.nn.utils.spectral_norm(linear()).eval(),
