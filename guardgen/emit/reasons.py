@@ -245,7 +245,7 @@ class _Writer:
 
 def _folded(rows: list[Row]) -> list[Row]:
     """With one row for each run of reads that are checked alike, such as a model's layers."""
-    folded = []
+    folded: list[Row] = []
     for body, group in itertools.groupby(rows, lambda row: row[0] == "read" and row[2:]):
         run = list(group)
         is_long = body and len(run) > 2

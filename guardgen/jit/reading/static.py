@@ -94,7 +94,8 @@ class _StaticReader(CallReader):
         self, reading: Reading, code: CodeType, function: FunctionType, variables: dict[str, Any]
     ) -> None:
         note = partial(_note, reading.deduction)
-        super().__init__(note, reading.members, code, function.__globals__, function.__builtins__)
+        builtins = function.__builtins__  # type: ignore[attr-defined]
+        super().__init__(note, reading.members, code, function.__globals__, builtins)
         self._reading, self._function, self._variables = reading, function, variables
 
     def run_all(self) -> None:
