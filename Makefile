@@ -38,5 +38,5 @@ clean:
 	$(PYTHON) -m venv .venv
 
 .venv/%.installed: pyproject.toml | .venv/pyvenv.cfg
-	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	$(BIN)/python $(PIP) --editable ".[$*]"
 	@touch $@

@@ -2,7 +2,7 @@
 # QUICK=1 picks the short, seeded form that CI runs.
 
 VERSIONS := 3.10 3.11 3.12 3.13 3.14 3.14t 3.15
-PYTEST := -W error -m pytest -q -W error -n $(or $(JOBS),auto)
+PYTEST := -W error -m pytest -q -n $(or $(JOBS),auto)
 NO_TORCH := --ignore-glob='*/test_torch*'
 SAFETY := tests/witnesses tests/safety
 GUARDS := $(SAFETY) tests/dispatch tests/behaviour tests/differential
@@ -12,10 +12,12 @@ ROWS := tests/dispatch/test_rows.py tests/dispatch/test_learning.py
 CORE := $(SAFETY) --ignore=tests/witnesses/test_subtree_sizes.py
 CHECKED := $(ROWS) tests/safety tests/witnesses/test_witness_changes.py tests/witnesses/test_witness_stores.py
 SANITIZED := gcc-3.11 clang-3.15
+PYTHONS := $(filter-out 3.11 3.15,$(VERSIONS)) # those two run with the sanitizers
 SHORT := GUARDGEN_EXAMPLES=4 GUARDGEN_CALLS=30000
 else
 CORE := tests
 CHECKED := $(GUARDS)
+PYTHONS := $(VERSIONS)
 SANITIZED := gcc-3.11 gcc-3.15 clang-3.11 clang-3.15 torch
 endif
 
@@ -23,7 +25,7 @@ endif
 
 prove: test-pythons test-leaks test-sanitizers test-differential  ## All that follows
 
-test-pythons: $(VERSIONS:%=test-%)  ## The tests that need no torch, on every interpreter
+test-pythons: $(PYTHONS:%=test-%)  ## The tests that need no torch, on every interpreter
 
 $(VERSIONS:%=test-%): test-%: .venv-%/installed
 	$(SHORT) .venv-$*/bin/python $(PYTEST) $(NO_TORCH) $(CORE)
@@ -70,5 +72,5 @@ $(VERSIONS:%=.venv-%/bin/python): .venv-%/bin/python:
 	python3.11-dbg -m venv .venv-debug
 
 $(VERSIONS:%=.venv-%/installed) .venv-debug/installed: .venv-%/installed: pyproject.toml | .venv-%/bin/python
-	.venv-$*/bin/python -W ignore -m pip install --quiet --no-compile --editable ".[test]"
+	.venv-$*/bin/python -W ignore $(PIP) --editable ".[test]"
 	@touch $@
