@@ -38,7 +38,7 @@ test-leaks: .venv-debug/installed .venv-3.11/installed  ## Flat references and m
 		tests/safety/test_leaks.py -k many_calls
 
 test-differential: .venv-3.11/installed  ## Random specs through the evaluator and both back ends
-	GUARDGEN_EXAMPLES=$(or $(SPECS),$(if $(QUICK),5,5000)) .venv-3.11/bin/python $(PYTEST) tests/differential
+	GUARDGEN_EXAMPLES=$(or $(SPECS),$(if $(QUICK),5,5000)) .venv-3.11/bin/python $(PYTEST) $(NO_TORCH) tests/differential
 
 # Python itself is not built with the sanitizers, so their runtime is preloaded, but not into the
 # compiler. The tests of a missing note read freed memory on purpose.
