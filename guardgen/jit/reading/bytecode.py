@@ -27,6 +27,10 @@ _CONSTANTS = ["LOAD_CONST", "LOAD_SMALL_INT"]
 if sys.version_info >= (3, 15):  # on 3.14, `dis` gives its index and not its value
     _CONSTANTS.append("LOAD_COMMON_CONSTANT")
 _CALLS = ("CALL", "CALL_KW", "CALL_METHOD", "CALL_FUNCTION", "CALL_FUNCTION_KW", "CALL_FUNCTION_EX")
+_FALLBACKS = {  # what a class body or `eval` does if its own namespace lacks the name
+    **dict.fromkeys(["LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS"], "read_global"),
+    **dict.fromkeys(["LOAD_CLASSDEREF", "LOAD_FROM_DICT_OR_DEREF"], "read_variable"),
+}
 _OLD_OPERATORS = {"ADD": "+", "MODULO": "%", "SUBTRACT": "-", "MULTIPLY": "*", "TRUE_DIVIDE": "/"}
 _SHUFFLES = {"ROT_TWO": 2, "ROT_THREE": 3, "ROT_FOUR": 4}
 
@@ -119,16 +123,19 @@ class _Decoder:
         if op.startswith(("LOAD_FAST", "STORE_FAST")) and op != "LOAD_FAST_AND_CLEAR":
             for verb, name in zip(op.split("_FAST"), _names(this), strict=False):
                 self._variable(verb.endswith("LOAD"), name, is_hidden=name in self._cells)
-        elif op in ("LOAD_DEREF", "LOAD_CLASSDEREF", "STORE_DEREF"):
+        elif op in ("LOAD_DEREF", "STORE_DEREF"):
             self._variable(op != "STORE_DEREF", value, is_hidden=False)
         elif op == "RETURN_VALUE":  # from 3.14 its stack effect counts the caller's push too
             self._escape(self._pop(1))
         elif op in _CONSTANTS:
             self._push("constant", data=value)
             self._constants[stack[-1]] = value
-        elif op in ("LOAD_GLOBAL", "LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS"):
-            self._pop(effect == 0)
+        elif op == "LOAD_GLOBAL":
             self._load("read_global", f"global {value}", (), value, has_null=effect == 2)
+        elif op in _FALLBACKS:
+            self._pop(effect == 0)
+            self._escape([self._emit(_FALLBACKS[op], (), value)])
+            stack.append(UNSET)
         elif op in ("LOAD_ATTR", "LOAD_METHOD", "IMPORT_FROM"):
             (owner,) = stack[-1:] or [UNSET] if op == "IMPORT_FROM" else self._pop(1)
             has_null = effect == 1 and op != "IMPORT_FROM"

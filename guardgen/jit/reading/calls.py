@@ -240,6 +240,8 @@ def _evaluate(reader: CallReader, source: Any, *namespaces: Any) -> Any:
             reader.registers, registers = {}, reader.registers
             reader.run(s for s in program_of(code).steps if s.op != "read_variable")
             reader.registers = registers
+            for name in code.co_names if namespaces else ():  # its globals may be other objects
+                reader.mention(name)
     else:
         reader.guess((id(reader.namespace), PATTERN, "*"))
         reader.guess((ANY, PATTERN, "*"))

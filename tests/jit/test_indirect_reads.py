@@ -1,0 +1,81 @@
+"""Reads that are easy to lose track of, whether or not the compiler is seen to run the function."""
+
+import sys
+from types import ModuleType
+
+import pytest
+from specialising import baking, compiles, specialised
+
+PRELUDE = """
+import functools, importlib, operator, os, pickle, re, sys, typing
+class A:
+    def __init__(self, k): self.k, self.unread = k, 0
+def same(value): return value
+a, b, K = A(1), A(10), 1
+"""
+CASES = [  # definitions, the function's body, a change
+    ("", "v = a\n class B: k = v.k\n return B.k", "a.k = 2"),
+    ("", "class B: a = b; k = a.k\n return B.k", "b.k = 2"),
+    ("", "class B:\n  a = b\n  type T = a.k\n return B.T.__value__", "b.k = 2"),
+    (
+        "def make(n):\n def g():\n  class B: k = n\n  return B.k\n return g\ng = make(1)",
+        "return g()",
+        "g.__closure__[0].cell_contents = 2",
+    ),
+    ("", "return eval('a.k', {'a': b})", "b.k = 2"),
+    ("", "return eval('(lambda: a.k)()', {'a': b})", "b.k = 2"),
+]
+QUIET = [  # definitions, the function's body, a change that it cannot see
+    ("", "class B: k = a.k\n return B.k", "a.unread = 1"),
+]
+
+
+def unseen(fn, /, *args):
+    """It bakes in the answer, and leaves only the code to go by."""
+    tracer = sys.gettrace()
+    sys.settrace(None)
+    try:
+        return baking(fn, *args)
+    finally:
+        sys.settrace(tracer)
+
+
+@pytest.fixture
+def program(monkeypatch):
+    """The globals of a module whose `f` uses its argument: one that does not is guarded more."""
+    for name in ("indirect", "indirect_parts", "indirect_parts.inner"):
+        monkeypatch.setitem(sys.modules, name, ModuleType(name))
+        sys.modules[name].K = 1
+    monkeypatch.setenv("INDIRECT", "a")
+
+    def define(definitions, body):
+        names = vars(sys.modules["indirect"])
+        try:
+            exec(f"{PRELUDE}{definitions}\ndef f(x):\n x + 1\n {body}", names)
+        except SyntaxError:
+            if sys.version_info >= (3, 15):
+                raise
+            pytest.skip("the syntax is not in this Python")
+        return names
+
+    return define
+
+
+@pytest.mark.parametrize("compiler", [baking, unseen])
+@pytest.mark.parametrize(("definitions", "body", "change"), CASES)
+def test_a_change_is_seen(program, definitions, body, change, compiler):
+    names = program(definitions, body)
+    kernel = specialised(names["f"], compiler)
+    before = kernel(0)
+    assert not compiles(kernel, 0)
+    exec(change, names)
+    assert kernel(0) == names["f"](0) != before
+
+
+@pytest.mark.parametrize(("definitions", "body", "change"), QUIET)
+def test_what_is_not_read_costs_no_compile(program, definitions, body, change):
+    names = program(definitions, body)
+    kernel = specialised(names["f"], baking)
+    kernel(0)
+    exec(change, names)
+    assert not compiles(kernel, 0)
