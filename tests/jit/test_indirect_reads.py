@@ -24,6 +24,12 @@ CASES = [  # definitions, the function's body, a change
     ),
     ("", "return eval('a.k', {'a': b})", "b.k = 2"),
     ("", "return eval('(lambda: a.k)()', {'a': b})", "b.k = 2"),
+    ("", "return '{v.k}'.format(v=a)", "a.k = 2"),
+    ("", "v = a; return '{v.k}'.format(**locals())", "a.k = 2"),
+    ("", "return str.format('{0.k}', a)", "a.k = 2"),
+    ("", "return [*map('{0.k}'.format, [a])]", "a.k = 2"),
+    ("", "return [text.format(a) for text in ('{0.k}', '')]", "a.k = 2"),
+    ("n = 'k'", "return ('{v.' + n + '}').format(v=a)", "a.k = 2"),
 ]
 QUIET = [  # definitions, the function's body, a change that it cannot see
     ("", "class B: k = a.k\n return B.k", "a.unread = 1"),

@@ -113,8 +113,6 @@ class CallReader(Reader):
             self.touch(owner, is_change=True)
             return self.escape_all(arguments if name in _ADDERS else [owner, *arguments])
         elif is_native and kind is str and name in ("format", "format_map"):
-            for field in texts.fields_in(owner):
-                self.mention(field)
             self.escape_all(arguments)
             return texts.filled(owner, list(arguments))
         elif is_native and kind is str and name in _RESPELLERS and not arguments:

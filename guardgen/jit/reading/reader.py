@@ -25,7 +25,7 @@ from guardgen.jit.reading.bytecode import Step
 from guardgen.jit.reading.facts import ANY, ESCAPED, NAME, SIGNAL, UNKNOWN, Fact
 from guardgen.jit.reading.origins import can_be_patched
 from guardgen.jit.reading.program import program_of
-from guardgen.jit.reading.texts import Pattern, combined, joined
+from guardgen.jit.reading.texts import Pattern, combined, fields_in, joined
 from guardgen.members import ABSENT
 
 NATIVE_CALLABLES = (BuiltinFunctionType, MethodWrapperType)
@@ -91,7 +91,15 @@ class Reader:
     # The steps
 
     def constant(self, value: Any) -> Any:
+        for each in value if type(value) is tuple else [value]:
+            self._mention_fields(each)
         return value
+
+    def _mention_fields(self, text: Any) -> None:
+        """It may be a format, which reads attributes wherever it is filled in."""
+        if type(text) is str and "{" in text:
+            for name in fields_in(text):
+                self.mention(name)
 
     def escape(self, _: Any, value: Any) -> None:
         kind = type(value)
@@ -131,6 +139,8 @@ class Reader:
             self.guess((id(owner), facts.PATTERN, "*"))
         elif name in ("f_globals", "__globals__"):
             self.escape(None, self.namespace)
+        elif name in ("format", "format_map"):
+            self._mention_fields(owner)
         if owner is UNKNOWN or kind is Pattern:
             self.mention(name, is_probe=self.program.probes)
             return UNKNOWN
