@@ -13,6 +13,7 @@ class A:
 def same(value): return value
 a, b, K = A(1), A(10), 1
 """
+INNER = "sys.modules['indirect_parts.inner'].K = 2"
 CASES = [  # definitions, the function's body, a change
     ("", "v = a\n class B: k = v.k\n return B.k", "a.k = 2"),
     ("", "class B: a = b; k = a.k\n return B.k", "b.k = 2"),
@@ -30,8 +31,24 @@ CASES = [  # definitions, the function's body, a change
     ("", "return [*map('{0.k}'.format, [a])]", "a.k = 2"),
     ("", "return [text.format(a) for text in ('{0.k}', '')]", "a.k = 2"),
     ("n = 'k'", "return ('{v.' + n + '}').format(v=a)", "a.k = 2"),
+    ("", "return os.getenv('INDIRECT', default='')", "os.environ['INDIRECT'] = 'b'"),
+    ("", "return os.getenv(default='', key='INDIRECT')", "os.environ['INDIRECT'] = 'b'"),
+    ("", "return os.getenv(*['INDIRECT'])", "os.environ['INDIRECT'] = 'b'"),
+    ("g = functools.partial(os.getenv, 'INDIRECT')", "return g()", "del os.environ['INDIRECT']"),
+    ("g = functools.partial(getattr, a)", "return g('k')", "a.k = 2"),
+    ("g = functools.partial(pickle.dumps, protocol=2)", "return g(a)", "a.k = 2"),
+    ("g = functools.partial(functools.cache(lambda n: [n]), 1)", "return g()[0]", "g()[0] = 2"),
+    ("", "return importlib.import_module(name='indirect_parts.inner').K", INNER),
+    ("", "return importlib.import_module('.inner', 'indirect_parts').K", INNER),
+    ("", "return __import__('indirect_parts.inner', fromlist=['K']).K", INNER),
+    ("", "return [*map(importlib.import_module, ['indirect_parts.inner'])][0].K", INNER),
+    ("", "return [*map(eval, ['K'])]", "K = 2"),
+    ("", "return [*map(a.__getattribute__, 'k')]", "a.k = 2"),
+    ("", "return same(a).__getattribute__('k')", "a.k = 2"),
+    ("", "return object.__getattribute__(same(a), 'k')", "a.k = 2"),
 ]
 QUIET = [  # definitions, the function's body, a change that it cannot see
+    ("", "return os.getenv('OTHER', default='')", "os.environ['INDIRECT'] = 'b'"),
     ("", "class B: k = a.k\n return B.k", "a.unread = 1"),
 ]
 

@@ -2,12 +2,13 @@
 
 import abc
 import contextlib
+import functools
 import importlib
 import operator
 import os
 import sys
 from collections.abc import Callable, Sequence
-from types import CodeType, FunctionType, MethodType, WrapperDescriptorType
+from types import CodeType, FunctionType, MethodType, MethodWrapperType, WrapperDescriptorType
 from typing import Any
 
 from guardgen.jit.reading import facts, storage, texts
@@ -40,6 +41,8 @@ class CallReader(Reader):
         if keywords == () and (intrinsic := _INTRINSICS.get(id(callee))):
             with contextlib.suppress(_NoMatchError):
                 return intrinsic(self, *arguments)
+        if id(callee) in _BY_NAME:
+            return self._call_by_name(keywords, callee, arguments)
         if kind is MethodType:
             return self.call(keywords, callee.__func__, callee.__self__, *arguments)
         is_bound = kind in NATIVE_CALLABLES and not _is_of_module(callee)
@@ -53,8 +56,6 @@ class CallReader(Reader):
             split = len(arguments) - len(keywords or ())
             named = dict(zip(keywords or (), arguments[split:], strict=True))
             self.enter(callee, arguments[:split], named)
-            if keywords is None and id(callee) in _INTRINSICS:
-                self.escape(None, callee)
             return UNKNOWN
         if kind is storage.MEMOISED and keywords is not None and not _any_unknown(arguments):
             self.note((id(callee), facts.CALL, tuple(map(facts.mark, arguments))))
@@ -73,15 +74,38 @@ class CallReader(Reader):
 
     def escape(self, _: Any, value: Any) -> None:
         if callable(value):
-            if id(value) in _SEARCHERS:
-                self.guess((ANY, PATTERN, "*"))
-            elif value is os.getenv:
-                self.guess((id(os.environ), facts.ESCAPED, None))
-            elif type(value) is storage.MEMOISED:
-                self.guess((id(value), facts.CALL, None))
-            elif _is_prying(value):
-                self._expose([UNKNOWN])
+            self._lose_callee(value)
         super().escape(None, value)
+
+    def _lose_callee(self, callee: Any) -> None:
+        """It may be called with anything, and what it then reads is not seen."""
+        kind = type(callee)
+        if issubclass(kind, functools.partial):
+            self._lose_callee(callee.func)
+        elif id(callee) in _SEARCHERS:
+            self.guess((ANY, PATTERN, "*"))
+        elif callee is eval or callee is exec:
+            _evaluate_any(self)
+        elif callee is os.getenv:
+            self.guess((id(os.environ), facts.ESCAPED, None))
+        elif callee is importlib.import_module or callee is __import__:
+            self.guess((self.owner, facts.IMPORT, None))
+        elif kind is MethodWrapperType and callee.__name__ == "__getattribute__":
+            self.guess((id(callee.__self__), PATTERN, "*"))
+        elif kind is storage.MEMOISED:
+            self.guess((id(callee), facts.CALL, None))
+        elif _is_prying(callee):
+            self._expose([UNKNOWN])
+
+    def _call_by_name(
+        self, keywords: Sequence[str] | None, callee: Any, arguments: Sequence[Any]
+    ) -> Any:
+        """Its first argument names what it reads, whichever way the others are given."""
+        split = len(arguments) - len(keywords or ())
+        named = dict(zip(keywords or (), arguments[split:], strict=True))
+        first = arguments[0] if split else named.get(_BY_NAME[id(callee)], UNKNOWN)
+        self.escape(None, _INTRINSICS[id(callee)](self, first))
+        return self.escape_all(arguments)
 
     def _expose(self, arguments: Sequence[Any]) -> None:
         for value in arguments:
@@ -107,7 +131,7 @@ class CallReader(Reader):
                 self.escape_all([owner] if is_native and not storage.is_plain_dict(owner) else ())
                 self.escape_all(arguments[1:])
                 return found
-        elif name in _HOOKS and arguments and is_stock and owner is not UNKNOWN:
+        elif name in _HOOKS and arguments and is_stock:
             return self._hook(name, owner, arguments[0], arguments[1:])
         elif is_native and issubclass(kind, storage.BUILT_IN_CONTAINERS) and name in _CHANGERS:
             self.touch(owner, is_change=True)
@@ -127,11 +151,14 @@ class CallReader(Reader):
     def _hook(self, hook: str, owner: Any, name: Any, stored: Sequence[Any]) -> Any:
         """`object.__getattribute__` and its like, which go past the class's own."""
         if hook == "__setattr__":
-            holder = self._holder(owner, name, is_direct=True) if type(name) is str else None
+            is_known = type(name) is str and owner is not UNKNOWN
+            holder = self._holder(owner, name, is_direct=True) if is_known else None
             self.write(UNKNOWN if holder is None else holder, name)
             self.escape_all([*stored, owner] if holder is None else stored)
         elif type(name) is not str:
             self.guess((id(owner), PATTERN, texts.pattern_for(name)))
+        elif owner is UNKNOWN:
+            self.mention(name, is_probe=True)
         else:
             self.note((id(owner), NAME, name))
             self.note((id(type(owner)), NAME, name))
@@ -163,6 +190,7 @@ def _is_prying(callee: Any) -> bool:
 _WITH_KNOWN_HOOKS = ("torch.nn.modules.module",)
 _INTRINSICS: dict[int, Callable[..., Any]] = {}
 _SEARCHERS = frozenset(map(id, (getattr, hasattr, vars, dir, operator.attrgetter)))
+_BY_NAME = {id(os.getenv): "key", id(importlib.import_module): "name", id(__import__): "name"}
 
 
 def _intrinsic(*callees: Any, counts: Sequence[int] = (1,)) -> Callable[[Callable[..., Any]], None]:
@@ -241,9 +269,13 @@ def _evaluate(reader: CallReader, source: Any, *namespaces: Any) -> Any:
             for name in code.co_names if namespaces else ():  # its globals may be other objects
                 reader.mention(name)
     else:
-        reader.guess((id(reader.namespace), PATTERN, "*"))
-        reader.guess((ANY, PATTERN, "*"))
+        _evaluate_any(reader)
     return UNKNOWN
+
+
+def _evaluate_any(reader: CallReader) -> None:
+    reader.guess((id(reader.namespace), PATTERN, "*"))
+    reader.guess((ANY, PATTERN, "*"))
 
 
 @_intrinsic(type)
@@ -297,7 +329,7 @@ def _variable(reader: CallReader, name: Any, *default: Any) -> Any:
 
 @_intrinsic(importlib.import_module, __import__)
 def _import(reader: CallReader, name: Any) -> Any:
-    if type(name) is str:
+    if type(name) is str and not name.startswith("."):
         reader.escape(None, reader.import_module(name, 0, None))
         reader.escape(None, sys.modules.get(name))
     else:

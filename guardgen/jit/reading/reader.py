@@ -137,6 +137,8 @@ class Reader:
             name == "__dict__" and (owner is UNKNOWN or issubclass(kind, type))
         ):
             self.guess((id(owner), facts.PATTERN, "*"))
+        elif name == "__getattribute__" and owner is UNKNOWN:
+            self.guess((ANY, facts.PATTERN, "*"))
         elif name in ("f_globals", "__globals__"):
             self.escape(None, self.namespace)
         elif name in ("format", "format_map"):
