@@ -46,6 +46,7 @@ CASES = [  # definitions, the function's body, a change
     ("", "return [*map(a.__getattribute__, 'k')]", "a.k = 2"),
     ("", "return same(a).__getattribute__('k')", "a.k = 2"),
     ("", "return object.__getattribute__(same(a), 'k')", "a.k = 2"),
+    ("A.g = functools.cache(lambda self: [1])", "return same(a).g()[0]", "a.g()[0] = 2"),
 ]
 QUIET = [  # definitions, the function's body, a change that it cannot see
     ("", "return os.getenv('OTHER', default='')", "os.environ['INDIRECT'] = 'b'"),

@@ -30,6 +30,7 @@ def guard_memoised(trace: Trace) -> None:
         deduction.signal(facts.OPEN)
         listener = partial(_guard_results, trace)
         trace.on(facts.CALL, listener)  # before the function can change what it gets
+        trace.on(facts.ESCAPED, lambda _: deduction.note((id(trace.value), facts.CALL, None)))
         deduction.on(facts.UNKNOWN, facts.RAN, lambda _: trace.on(facts.CALL, listener))
 
 
