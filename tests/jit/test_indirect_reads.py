@@ -47,6 +47,18 @@ CASES = [  # definitions, the function's body, a change
     ("", "return same(a).__getattribute__('k')", "a.k = 2"),
     ("", "return object.__getattribute__(same(a), 'k')", "a.k = 2"),
     ("A.g = functools.cache(lambda self: [1])", "return same(a).g()[0]", "a.g()[0] = 2"),
+    ("", "try: return same(a).new\n except: return 0", "a.new = 2"),
+    (
+        "def g(): return same(a).new",
+        "try: return g()\n except AttributeError: return 0",
+        "A.new = 2",
+    ),
+    (
+        "",
+        "try: return operator.attrgetter('new')(a)\n except AttributeError: return 0",
+        "a.new = 2",
+    ),
+    ("A.p = property(lambda self: same(b).new)", "return getattr(a, 'p', 0)", "b.new = 2"),
 ]
 QUIET = [  # definitions, the function's body, a change that it cannot see
     ("", "return os.getenv('OTHER', default='')", "os.environ['INDIRECT'] = 'b'"),

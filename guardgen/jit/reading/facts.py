@@ -43,6 +43,7 @@ OPEN: Final = "<open>"  # the code does not tell all, so watching it is worth wh
 LIBRARY: Final = "<library>"  # code that is not read may be given what has escaped
 STRANGER: Final = "<stranger>"  # and there is no telling which methods it calls
 EXPOSED: Final = "<exposed>"  # native code may read all of what has escaped
+CATCHES: Final = "<catches>"  # some code may go on after an attribute was not found
 WATCHED: Final = "<watched>"  # the facts from the watch, if there was one, are at hand
 UNWATCHED: Final = "<unwatched>"  # the function did not run, or a part of it ran out of sight
 COMPILED: Final = "<compiled>"  # and all that follows from those has been guarded

@@ -1,5 +1,6 @@
 """The steps of a code object: all of them, or those that one visit to a line may run."""
 
+import dis
 import weakref
 from collections import Counter
 from collections.abc import Iterator
@@ -12,6 +13,8 @@ from guardgen.jit.reading.bytecode import Step, decoded
 
 _LOOKS_AT_LOCALS = frozenset(["locals", "eval", "exec", "f_locals"])
 _CATCHERS = frozenset(["AttributeError", "Exception", "BaseException"])
+_PROBERS = frozenset(["getattr", "hasattr"])
+_END_OF_HANDLER = dis.opmap["POP_EXCEPT"]
 
 
 class Block(NamedTuple):
@@ -32,6 +35,8 @@ class Program:
         self.collectors = self.parameters[len(self.parameters) - collectors :]
         self.hides_variables = not _LOOKS_AT_LOCALS.isdisjoint(code.co_names)
         self.probes = not _CATCHERS.isdisjoint(code.co_names)
+        has_handler = _END_OF_HANDLER in code.co_code[::2]
+        self.catches = has_handler or not _PROBERS.isdisjoint(code.co_names)
         self._inner = [program_of(inner) for inner in inner_codes(code)]
 
     @cached_property

@@ -100,6 +100,8 @@ class _StaticReader(CallReader):
 
     def run_all(self) -> None:
         self.run(self.program.steps)
+        if self.program.catches:
+            self.note((ANY, SIGNAL, facts.CATCHES))
         if self.program.hides_variables:
             self.escape_all(self._variables.values())
         for code in inner_codes(self.code):
@@ -130,6 +132,14 @@ class _StaticReader(CallReader):
     def guess(self, fact: Fact) -> None:
         self.note((ANY, SIGNAL, facts.OPEN))
         self._reading.deduction.if_unwatched(partial(self.note, fact))
+
+    def mention(self, name: str, is_probe: bool = False) -> None:
+        """If it is absent, a handler anywhere may go on. A watch would see the error."""
+        super().mention(name, is_probe)
+        deduction = self._reading.deduction
+        if not is_probe and deduction.is_new((facts.CATCHES, name)):
+            probe = partial(deduction.if_unwatched, partial(self.note, (ANY, facts.PROBE, name)))
+            deduction.when(facts.CATCHES, probe)
 
     def test_class(self, value: Any, kind: Any) -> None:
         is_known = value is not UNKNOWN and not issubclass(type(value), type)

@@ -200,7 +200,7 @@ class _LiveReader(_FrameReader):
     def on_event(self, frame: FrameType, event: str, argument: Any) -> None:
         if event == "exception":
             self._slots.clear()
-            return
+            return self._note_absence(argument[1])
         while self._slots:
             self._changes.has_written(self._slots.pop())
         while self._cells:
@@ -212,6 +212,12 @@ class _LiveReader(_FrameReader):
         elif event == "return":
             self._watch.depth -= self._is_entry
             frame.f_trace = None
+
+    def _note_absence(self, error: BaseException) -> None:
+        """Any caller may catch it and go on."""
+        if type(error) is AttributeError and type(error.name) is str:
+            for owner in (error.obj, type(error.obj)):
+                self.note((id(owner), facts.NAME, error.name))
 
     def fetch(self, holder: Any, key: Any, value: Any) -> Any:
         self._changes.read(holder, key, value)
