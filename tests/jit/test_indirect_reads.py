@@ -59,6 +59,10 @@ CASES = [  # definitions, the function's body, a change
         "a.new = 2",
     ),
     ("A.p = property(lambda self: same(b).new)", "return getattr(a, 'p', 0)", "b.new = 2"),
+    ("type T = A", "return isinstance(a, T.__value__)", "type T = int"),
+    ("type T = A\nA.n = 1", "return T.__value__.n", "A.n = 2"),
+    ("type T[U] = list[T] | U", "return typing.cast(T[int], K), str(T.__value__)", "K = 2"),
+    ("P = typing.ParamSpec('P')", "return typing.cast(typing.Callable[P, int], K)", "K = 2"),
 ]
 QUIET = [  # definitions, the function's body, a change that it cannot see
     ("", "return os.getenv('OTHER', default='')", "os.environ['INDIRECT'] = 'b'"),

@@ -239,10 +239,12 @@ def guard_alias(trace: Trace) -> None:
             trace.attr(name).under(TRUSTING).guard()
 
 
-@register("typing.TypeVar")
+@register("typing.TypeVar", "typing.ParamSpec", "typing.TypeVarTuple", "typing.TypeAliasType")
 def guard_type_variable(trace: Trace) -> None:
-    trace.guard_identity()
-    trace.under(TRUSTING).guard_if_named("__bound__", "__constraints__")
+    """And the alias that a `type` statement makes, which may refer to itself."""
+    if trace.visit(pin=True):
+        parts = ("__bound__", "__constraints__", "__default__", "__value__")
+        trace.under(TRUSTING).guard_if_named(*parts)
 
 
 def _is_bookkeeping(name: str, value: object) -> bool:
