@@ -14,6 +14,7 @@ def same(value): return value
 a, b, K = A(1), A(10), 1
 """
 INNER = "sys.modules['indirect_parts.inner'].K = 2"
+PROTOCOL = "@typing.runtime_checkable\nclass P(typing.Protocol): new: int"
 CASES = [  # definitions, the function's body, a change
     ("", "v = a\n class B: k = v.k\n return B.k", "a.k = 2"),
     ("", "class B: a = b; k = a.k\n return B.k", "b.k = 2"),
@@ -63,6 +64,8 @@ CASES = [  # definitions, the function's body, a change
     ("type T = A\nA.n = 1", "return T.__value__.n", "A.n = 2"),
     ("type T[U] = list[T] | U", "return typing.cast(T[int], K), str(T.__value__)", "K = 2"),
     ("P = typing.ParamSpec('P')", "return typing.cast(typing.Callable[P, int], K)", "K = 2"),
+    (PROTOCOL, "return isinstance(a, P)", "a.new = 2"),
+    (PROTOCOL, "return isinstance(a, P)", "P.register(A)"),
 ]
 QUIET = [  # definitions, the function's body, a change that it cannot see
     ("", "return os.getenv('OTHER', default='')", "os.environ['INDIRECT'] = 'b'"),

@@ -58,7 +58,7 @@ def guard_class(trace: Trace) -> None:
 def _guard_registrations(trace: Trace, tested: type | None) -> None:
     """`register` changes what `isinstance` says. The token counts its calls, imports' included."""
     builder = trace.builder
-    if tested is None:
+    if tested is None or getattr(trace.value, "_is_protocol", False):  # it may not allow the test
         builder.deduction.when(facts.COMPILED, lambda: builder.call(abc.get_cache_token).guard())
     else:
         builder.call(type(trace.value).__subclasscheck__, trace, tested).guard_identity()
