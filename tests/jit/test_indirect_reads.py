@@ -66,6 +66,10 @@ CASES = [  # definitions, the function's body, a change
     ("P = typing.ParamSpec('P')", "return typing.cast(typing.Callable[P, int], K)", "K = 2"),
     (PROTOCOL, "return isinstance(a, P)", "a.new = 2"),
     (PROTOCOL, "return isinstance(a, P)", "P.register(A)"),
+    ("e = OSError(2, 'gone')", "return e.errno", "e.errno = 3"),
+    ("class E(KeyError, OSError): ...\ne = E()", "return e.errno", "e.errno = 3"),
+    ("e = StopIteration(1)", "return e.value", "e.value = 2"),
+    ("m = re.match('a+', 'aa')", "return m.group()", "m = re.match('a+', 'a')"),
 ]
 QUIET = [  # definitions, the function's body, a change that it cannot see
     ("", "return os.getenv('OTHER', default='')", "os.environ['INDIRECT'] = 'b'"),

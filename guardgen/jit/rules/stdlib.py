@@ -5,11 +5,13 @@ import contextvars
 import enum
 import threading
 import weakref
+from types import MemberDescriptorType
 from typing import Any
 
 from guardgen.jit.builder import Trace
 from guardgen.jit.policy import TRUSTING
 from guardgen.jit.reading import facts
+from guardgen.jit.reading.origins import can_be_patched
 from guardgen.jit.registry import register
 from guardgen.jit.rules.objects import (
     guard_additions,
@@ -41,8 +43,16 @@ def _held_by(variable: contextvars.ContextVar[Any]) -> tuple[Any, ...]:
 
 @register(BaseException)
 def guard_exception(trace: Trace) -> None:
-    if guard_instance(trace, BaseException):
+    """A built-in one may have fields of its own, such as `errno`."""
+    native = (base for base in type(trace.value).__mro__ if not can_be_patched(base))
+    built_in = (base for base in native if base.__module__ == "builtins")
+    base = max(built_in, key=lambda base: base.__basicsize__)
+    if guard_instance(trace, base):
         trace.attr("args").guard()
+        for each in base.__mro__[:-2]:
+            for name, member in vars(each).items():
+                if type(member) is MemberDescriptorType:
+                    trace.attr(name).guard()
         trace.guard_if_named("__cause__", "__context__", "__traceback__")
 
 
@@ -112,5 +122,5 @@ register(
     *("builtins.method_descriptor", "builtins.wrapper_descriptor", "builtins.getset_descriptor"),
     *("builtins.member_descriptor", "builtins.classmethod_descriptor", "_struct.Struct"),
     *("_collections._tuplegetter", "collections._tuplegetter", "_ctypes.CFuncPtr"),
-    *("builtins.sentinel", "guardgen.jit.cache.Cache"),
+    *("builtins.sentinel", "re.Match", "guardgen.jit.cache.Cache"),
 )(Trace.guard_identity)
