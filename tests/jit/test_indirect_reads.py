@@ -70,6 +70,7 @@ CASES = [  # definitions, the function's body, a change
     ("class E(KeyError, OSError): ...\ne = E()", "return e.errno", "e.errno = 3"),
     ("e = StopIteration(1)", "return e.value", "e.value = 2"),
     ("m = re.match('a+', 'aa')", "return m.group()", "m = re.match('a+', 'a')"),
+    ("class B: k: int", "return typing.get_type_hints(B)", "B.__annotations__['k'] = str"),
 ]
 QUIET = [  # definitions, the function's body, a change that it cannot see
     ("", "return os.getenv('OTHER', default='')", "os.environ['INDIRECT'] = 'b'"),

@@ -174,6 +174,10 @@ class Reader:
         self.note((ANY, SIGNAL, name))
         if name == "__class__" and type(member) is GetSetDescriptorType:
             return kind
+        if name == "__module__" and issubclass(kind, type):  # often a key of `sys.modules`
+            if not can_be_patched(owner):
+                return owner.__module__
+            return self.fetch(owner, name, vars(owner).get(name, ABSENT))
         if name == "__dict__" and own is not None:
             return own
         held = self.member(owner, name) if issubclass(kind, type) and is_overridable else ABSENT
