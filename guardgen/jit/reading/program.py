@@ -33,7 +33,9 @@ class Program:
         collectors = bool(code.co_flags & CO_VARARGS) + bool(code.co_flags & CO_VARKEYWORDS)
         self.parameters = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount + collectors]
         self.collectors = self.parameters[len(self.parameters) - collectors :]
-        self.hides_variables = not _LOOKS_AT_LOCALS.isdisjoint(code.co_names)
+        self.hides_variables = not _LOOKS_AT_LOCALS.isdisjoint(code.co_names) or (
+            "vars" in code.co_names and _calls_bare_vars(self.steps)
+        )
         self.probes = not _CATCHERS.isdisjoint(code.co_names)
         has_handler = _END_OF_HANDLER in code.co_code[::2]
         self.catches = has_handler or not _PROBERS.isdisjoint(code.co_names)
@@ -96,6 +98,12 @@ class Program:
         yield self
         for inner in self._inner:
             yield from inner._family()
+
+
+def _calls_bare_vars(steps: tuple[Step, ...]) -> bool:
+    """Without an argument it is `locals`."""
+    callees = {(step.out,) for step in steps if step.op == "read_global" and step.data == "vars"}
+    return any(step.op == "call" and step.inputs in callees for step in steps)
 
 
 _programs: dict[int, Program] = {}  # by id, since equal code objects may differ in their lines
