@@ -88,6 +88,7 @@ CASES = [  # definitions, what the function returns, a change
     (TRAINEE, "library.train(x)", "K = 2"),
     ("x = library.Thing()", "x.run()", "library.Thing.run = lambda self: 2"),
     ("x = library.Thing()", "x.rate", "library.Thing.rate = 2"),
+    ("", "library.rate_of_heir()", "library.Thing.rate = 2"),
     ("class A(abc.ABC): ...", "isinstance(1, A)", "A.register(int)"),
     ("A = abc.ABCMeta('A', (), {'k': 1})", "A.k", "A.k = 2"),
     ("A = dataclasses.make_dataclass('A', [], namespace={'k': 1})", "A().k", "A.k = 2"),
@@ -129,6 +130,10 @@ QUIET = [  # definitions, what the function returns, a change that it cannot see
 LIBRARY = """
 def train(model): return model.fit()
 def take(value): ...
+def rate_of_heir():
+    class Heir(Thing):
+        def run(self): return self.rate
+    return Heir().run()
 class Thing:
     rate = 1
     def run(self): return 1

@@ -198,7 +198,11 @@ class Reader:
     def _class_data(self, kind: type, name: str, member: Any) -> Any:
         if type(member) in _BINDING or not can_be_patched(kind):
             return member
-        return self.fetch(next(base for base in kind.__mro__ if name in vars(base)), name, member)
+        for base in kind.__mro__:  # no rule reaches a class that the call made, only its bases
+            self.note((id(base), NAME, name))
+            if name in vars(base):
+                break
+        return self.fetch(base, name, member)
 
     def _bound(self, member: Any, owner: Any, kind: type) -> Any:
         """What a class's member gives for this instance, or with ABSENT for the class."""
