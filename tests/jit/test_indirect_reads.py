@@ -72,6 +72,7 @@ CASES = [  # definitions, the function's body, a change
     ("m = re.match('a+', 'aa')", "return m.group()", "m = re.match('a+', 'a')"),
     ("class B: k: int", "return typing.get_type_hints(B)", "B.__annotations__['k'] = str"),
     ("", "v = a; return vars()['v'].k", "a.k = 2"),
+    ("A.n = 1", "a.n = 0\n del a.n\n return a.n", "A.n = 2"),
 ]
 QUIET = [  # definitions, the function's body, a change that it cannot see
     ("", "return os.getenv('OTHER', default='')", "os.environ['INDIRECT'] = 'b'"),

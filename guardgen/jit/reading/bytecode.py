@@ -247,6 +247,7 @@ class _Decoder:
     def _store(self, op: str, place: str, stored: list[int], inputs: list[int], data: Any) -> None:
         self._escape(stored)
         self._emit(op, inputs, data)
+        self._written = frozenset(p for p in self._written if not f"{p}.".startswith(f"{place}."))
         if place and stored:
             self._written |= {place}
 
