@@ -15,6 +15,7 @@ a, b, K = A(1), A(10), 1
 """
 INNER = "sys.modules['indirect_parts.inner'].K = 2"
 PROTOCOL = "@typing.runtime_checkable\nclass P(typing.Protocol): new: int"
+SWAP = "current = a\ndef use(v):\n global current\n old, current = current, v\n return old"
 CASES = [  # definitions, the function's body, a change
     ("", "v = a\n class B: k = v.k\n return B.k", "a.k = 2"),
     ("", "class B: a = b; k = a.k\n return B.k", "b.k = 2"),
@@ -73,6 +74,7 @@ CASES = [  # definitions, the function's body, a change
     ("class B: k: int", "return typing.get_type_hints(B)", "B.__annotations__['k'] = str"),
     ("", "v = a; return vars()['v'].k", "a.k = 2"),
     ("A.n = 1", "a.n = 0\n del a.n\n return a.n", "A.n = 2"),
+    (SWAP, "old = use(b)\n k = current.k\n use(old)\n return k", "b.k = 2"),
 ]
 QUIET = [  # definitions, the function's body, a change that it cannot see
     ("", "return os.getenv('OTHER', default='')", "os.environ['INDIRECT'] = 'b'"),

@@ -97,6 +97,7 @@ class _StaticReader(CallReader):
         builtins = function.__builtins__  # type: ignore[attr-defined]
         super().__init__(note, reading.members, code, function.__globals__, builtins)
         self._reading, self._function, self._variables = reading, function, variables
+        self._forgotten: set[str] = set()
 
     def run_all(self) -> None:
         self.run(self.program.steps)
@@ -124,10 +125,24 @@ class _StaticReader(CallReader):
             self._variables[name] = value
 
     def fetch(self, holder: Any, key: Any, value: Any) -> Any:
+        deduction = self._reading.deduction
+        if holder is not None and type(key) is str:
+            if key in self._forgotten:
+                return UNKNOWN
+            if deduction.is_new((id(self), key), keep=self):
+                forget = partial(self._forget, key)
+                deduction.when(_assignment(key), partial(deduction.if_unwatched, forget))
         return UNKNOWN if value is ABSENT or (self._reading.is_loose and is_plain(value)) else value
+
+    def _forget(self, key: str) -> None:
+        """Some code assigns to it, so it may hold another value by the time this reads it."""
+        self._forgotten.add(key)
+        self.run_all()
 
     def write(self, holder: Any, key: Any) -> None:
         self._reading.written.add(key)
+        if type(key) is str:
+            self.note((ANY, SIGNAL, _assignment(key)))
 
     def guess(self, fact: Fact) -> None:
         self.note((ANY, SIGNAL, facts.OPEN))
@@ -180,6 +195,11 @@ class _StaticReader(CallReader):
         elif issubclass(kind, property):
             self.escape_all([value.fget, value.fset, value.fdel])
         super().escape(None, value)
+
+
+def _assignment(key: str) -> str:
+    """The signal that code assigns to a global, an attribute or an item of this name."""
+    return f"<assigned {key}>"
 
 
 def _note(deduction: Deduction, fact: Fact) -> None:
