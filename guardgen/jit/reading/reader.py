@@ -25,7 +25,7 @@ from guardgen.jit.reading.bytecode import Step
 from guardgen.jit.reading.facts import ANY, ESCAPED, NAME, SIGNAL, UNKNOWN, Fact
 from guardgen.jit.reading.origins import can_be_patched
 from guardgen.jit.reading.program import program_of
-from guardgen.jit.reading.texts import Pattern, combined, joined
+from guardgen.jit.reading.texts import Pattern, combined, fields_in, joined
 from guardgen.members import ABSENT
 
 NATIVE_CALLABLES = (BuiltinFunctionType, MethodWrapperType)
@@ -91,7 +91,15 @@ class Reader:
     # The steps
 
     def constant(self, value: Any) -> Any:
+        for each in value if type(value) is tuple else [value]:
+            self._mention_fields(each)
         return value
+
+    def _mention_fields(self, text: Any) -> None:
+        """It may be a format, which reads attributes wherever it is filled in."""
+        if type(text) is str and "{" in text:
+            for name in fields_in(text):
+                self.mention(name)
 
     def escape(self, _: Any, value: Any) -> None:
         kind = type(value)
@@ -129,8 +137,12 @@ class Reader:
             name == "__dict__" and (owner is UNKNOWN or issubclass(kind, type))
         ):
             self.guess((id(owner), facts.PATTERN, "*"))
+        elif name == "__getattribute__" and owner is UNKNOWN:
+            self.guess((ANY, facts.PATTERN, "*"))
         elif name in ("f_globals", "__globals__"):
             self.escape(None, self.namespace)
+        elif name in ("format", "format_map"):
+            self._mention_fields(owner)
         if owner is UNKNOWN or kind is Pattern:
             self.mention(name, is_probe=self.program.probes)
             return UNKNOWN
@@ -162,6 +174,10 @@ class Reader:
         self.note((ANY, SIGNAL, name))
         if name == "__class__" and type(member) is GetSetDescriptorType:
             return kind
+        if name == "__module__" and issubclass(kind, type):  # often a key of `sys.modules`
+            if not can_be_patched(owner):
+                return owner.__module__
+            return self.fetch(owner, name, vars(owner).get(name, ABSENT))
         if name == "__dict__" and own is not None:
             return own
         held = self.member(owner, name) if issubclass(kind, type) and is_overridable else ABSENT
@@ -182,7 +198,11 @@ class Reader:
     def _class_data(self, kind: type, name: str, member: Any) -> Any:
         if type(member) in _BINDING or not can_be_patched(kind):
             return member
-        return self.fetch(next(base for base in kind.__mro__ if name in vars(base)), name, member)
+        for base in kind.__mro__:  # no rule reaches a class that the call made, only its bases
+            self.note((id(base), NAME, name))
+            if name in vars(base):
+                break
+        return self.fetch(base, name, member)
 
     def _bound(self, member: Any, owner: Any, kind: type) -> Any:
         """What a class's member gives for this instance, or with ABSENT for the class."""

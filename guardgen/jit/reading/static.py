@@ -97,9 +97,12 @@ class _StaticReader(CallReader):
         builtins = function.__builtins__  # type: ignore[attr-defined]
         super().__init__(note, reading.members, code, function.__globals__, builtins)
         self._reading, self._function, self._variables = reading, function, variables
+        self._forgotten: set[str] = set()
 
     def run_all(self) -> None:
         self.run(self.program.steps)
+        if self.program.catches:
+            self.note((ANY, SIGNAL, facts.CATCHES))
         if self.program.hides_variables:
             self.escape_all(self._variables.values())
         for code in inner_codes(self.code):
@@ -122,14 +125,36 @@ class _StaticReader(CallReader):
             self._variables[name] = value
 
     def fetch(self, holder: Any, key: Any, value: Any) -> Any:
+        deduction = self._reading.deduction
+        if holder is not None and type(key) is str:
+            if key in self._forgotten:
+                return UNKNOWN
+            if deduction.is_new((id(self), key), keep=self):
+                forget = partial(self._forget, key)
+                deduction.when(_assignment(key), partial(deduction.if_unwatched, forget))
         return UNKNOWN if value is ABSENT or (self._reading.is_loose and is_plain(value)) else value
+
+    def _forget(self, key: str) -> None:
+        """Some code assigns to it, so it may hold another value by the time this reads it."""
+        self._forgotten.add(key)
+        self.run_all()
 
     def write(self, holder: Any, key: Any) -> None:
         self._reading.written.add(key)
+        if type(key) is str:
+            self.note((ANY, SIGNAL, _assignment(key)))
 
     def guess(self, fact: Fact) -> None:
         self.note((ANY, SIGNAL, facts.OPEN))
         self._reading.deduction.if_unwatched(partial(self.note, fact))
+
+    def mention(self, name: str, is_probe: bool = False) -> None:
+        """If it is absent, a handler anywhere may go on. A watch would see the error."""
+        super().mention(name, is_probe)
+        deduction = self._reading.deduction
+        if not is_probe and deduction.is_new((facts.CATCHES, name)):
+            probe = partial(deduction.if_unwatched, partial(self.note, (ANY, facts.PROBE, name)))
+            deduction.when(facts.CATCHES, probe)
 
     def test_class(self, value: Any, kind: Any) -> None:
         is_known = value is not UNKNOWN and not issubclass(type(value), type)
@@ -170,6 +195,11 @@ class _StaticReader(CallReader):
         elif issubclass(kind, property):
             self.escape_all([value.fget, value.fset, value.fdel])
         super().escape(None, value)
+
+
+def _assignment(key: str) -> str:
+    """The signal that code assigns to a global, an attribute or an item of this name."""
+    return f"<assigned {key}>"
 
 
 def _note(deduction: Deduction, fact: Fact) -> None:

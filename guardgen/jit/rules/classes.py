@@ -58,7 +58,7 @@ def guard_class(trace: Trace) -> None:
 def _guard_registrations(trace: Trace, tested: type | None) -> None:
     """`register` changes what `isinstance` says. The token counts its calls, imports' included."""
     builder = trace.builder
-    if tested is None:
+    if tested is None or getattr(trace.value, "_is_protocol", False):  # it may not allow the test
         builder.deduction.when(facts.COMPILED, lambda: builder.call(abc.get_cache_token).guard())
     else:
         builder.call(type(trace.value).__subclasscheck__, trace, tested).guard_identity()
@@ -239,10 +239,12 @@ def guard_alias(trace: Trace) -> None:
             trace.attr(name).under(TRUSTING).guard()
 
 
-@register("typing.TypeVar")
+@register("typing.TypeVar", "typing.ParamSpec", "typing.TypeVarTuple", "typing.TypeAliasType")
 def guard_type_variable(trace: Trace) -> None:
-    trace.guard_identity()
-    trace.under(TRUSTING).guard_if_named("__bound__", "__constraints__")
+    """And the alias that a `type` statement makes, which may refer to itself."""
+    if trace.visit(pin=True):
+        parts = ("__bound__", "__constraints__", "__default__", "__value__")
+        trace.under(TRUSTING).guard_if_named(*parts)
 
 
 def _is_bookkeeping(name: str, value: object) -> bool:
