@@ -6,12 +6,14 @@ import traceback
 import pytest
 import torch
 from fronting import Scale, by_front, by_torch, double, notes, warmed, watched
+from torch._dynamo import OptimizedModule
 from torch._dynamo.mutation_guard import GenerationTracker
 from torch.testing import assert_close
 from torch.utils._python_dispatch import TorchDispatchMode
 
 import guardgen
 from guardgen.hosts.dynamo.front import inputs
+from guardgen.hosts.dynamo.front.calls import Calls
 
 X = torch.arange(3.0)
 
@@ -192,6 +194,40 @@ def test_a_wrapper_that_is_patched_later_is_called(host, monkeypatch):
     compiled = warmed(host, torch.compile(Scale(), backend=lambda graph, _: graph.forward), X)
     monkeypatch.setattr(torch.nn.Module, "_call_impl", lambda self, x: self.forward(x) + 1)
     assert_close(compiled(X), X * 2 + 2)
+
+
+def patch_module_call(patch):
+    stock = OptimizedModule.__call__
+    patch.setattr(OptimizedModule, "__call__", lambda self, x: stock(self, x) + 1)
+
+
+def test_a_patch_between_accelerate_and_a_compile_means_no_front(host, monkeypatch):
+    patch_module_call(monkeypatch)
+    assert_close(by_torch(warmed(host, compile(Scale()), X), X), X * 2 + 1)
+    assert notes(host)[0].endswith("has been patched")
+
+
+def test_a_patch_during_the_build_is_called_and_does_not_come_back(host, monkeypatch):
+    def patch_and_start(self, *args):
+        patch_module_call(patch)
+        start(self, *args)
+
+    start, stock = Calls.start, OptimizedModule.__call__
+    monkeypatch.setattr(Calls, "start", patch_and_start)
+    with monkeypatch.context() as patch:
+        assert_close(by_front(warmed(host, compile(Scale()), X), X), X * 2 + 1)
+    host.close()
+    assert OptimizedModule.__call__ is stock
+
+
+def test_a_patch_after_the_build_outlasts_the_host(host, monkeypatch):
+    stock = OptimizedModule.__call__
+    monkeypatch.setattr(OptimizedModule, "__call__", stock)  # to be put back last
+    compiled = warmed(host, compile(Scale()), X)
+    patch_module_call(monkeypatch)
+    assert_close(by_front(compiled, X), X * 2 + 1)
+    host.close()
+    assert_close(by_torch(compiled, X), X * 2 + 1)
 
 
 def test_an_audit_passes_a_right_front_and_catches_a_wrong_one(host, monkeypatch):

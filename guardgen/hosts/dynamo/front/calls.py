@@ -30,6 +30,7 @@ class Calls:
         self._audit = audit
         (self._stock,) = nested_in(_Context.__call__, "compile_wrapper")
         self.module_functions = Module._call_impl, Module.__call__
+        self._module_call = eval_frame.OptimizedModule.__call__
         self._wrappers: weakref.WeakSet[FunctionType] = weakref.WeakSet()
         self._served: set[tuple[str, int]] = set()
         self._extension: Extension | None = None
@@ -43,9 +44,9 @@ class Calls:
             self._adopt(function)
 
     def start(self, extension: Extension, hooks: ExitStack) -> None:
-        owner = eval_frame.OptimizedModule
-        hooks.callback(setattr, owner, "__call__", owner.__call__)
-        owner.__call__ = extension.native.module_call(owner.__call__)
+        shortcut = extension.native.module_call(self._module_call)
+        _swap_module_call(self._module_call, shortcut)
+        hooks.callback(_swap_module_call, shortcut, self._module_call)
         self._extension = extension
 
     def serve(self, code: CodeType) -> None:
@@ -122,6 +123,12 @@ class Calls:
                 wrapper.__kwdefaults__ = None
             self._wrappers.clear()
             self._extension = None
+
+
+def _swap_module_call(old: Any, new: Any) -> None:
+    """Another library's patch stays where it is."""
+    if eval_frame.OptimizedModule.__call__ is old:
+        eval_frame.OptimizedModule.__call__ = new
 
 
 def _why_not(context: Any) -> str | None:

@@ -45,6 +45,7 @@ class Fronts:
         )
         hooks.enter_context(wrapped(PyCodegen, "make_call_generated_code", inputs.watch))
         self._calls.watch(hooks)
+        self._trusted = releases.trusted_wrappers()
 
     def close(self) -> None:
         with self._lock:
@@ -61,6 +62,8 @@ class Fronts:
         """
         if self._release is None:
             record.note = f"no front: torch {torch.__version__} has wrappers that are not known"
+        elif self._is_open and releases.trusted_wrappers() != self._trusted:
+            record.note = "no front: one of torch's wrappers has been patched"
         elif self._is_open:
             with _noting_failure(record):
                 reference = weakref.ref(code, functools.partial(self._plans.pop, id(code)))

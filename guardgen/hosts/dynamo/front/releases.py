@@ -10,6 +10,7 @@ import hashlib
 import inspect
 import operator
 import sys
+from collections.abc import Iterable
 from types import CodeType
 from typing import Any
 
@@ -23,6 +24,7 @@ _READ = {
 }
 
 _AOT = "torch._functorch._aot_autograd"
+_CHECKED_ON_EACH_CALL = "torch.nn.modules.module"
 _FUNCTIONS = {
     "torch._dynamo.eval_frame": """
         _TorchDynamoContext.__init__ _TorchDynamoContext.__call__ OptimizeContext.__init__
@@ -42,17 +44,22 @@ _FUNCTIONS = {
     "torch.autograd.function": "Function.apply",
     "torch.compiler": "is_exporting",
     "torch.fx._symbolic_trace": "is_fx_symbolic_tracing _get_is_fx_tracing",
-    "torch.nn.modules.module": "Module.__call__ Module._call_impl _has_any_global_hook",
+    _CHECKED_ON_EACH_CALL: "Module.__call__ Module._call_impl _has_any_global_hook",
 }
 
 
-def wrappers() -> tuple[CodeType, ...]:
+def wrappers(modules: Iterable[str] = _FUNCTIONS) -> tuple[CodeType, ...]:
     """Their code as it is now. A release may lack one, or have it in C."""
     found = []
-    for module, names in _FUNCTIONS.items():
+    for module in modules:
         __import__(module)
-        found += [_code_of(sys.modules[module], name) for name in names.split()]
+        found += [_code_of(sys.modules[module], name) for name in _FUNCTIONS[module].split()]
     return tuple(filter(None, found))
+
+
+def trusted_wrappers() -> tuple[CodeType, ...]:
+    """Those that a front would go on skipping if they were patched."""
+    return wrappers(module for module in _FUNCTIONS if module != _CHECKED_ON_EACH_CALL)
 
 
 @functools.cache
