@@ -237,6 +237,19 @@ def test_a_model_and_its_arguments_are_freed(host):
     assert references[1]() is None
 
 
+def test_a_forward_that_was_replaced_is_freed(host):
+    def adding(amount):
+        return lambda x: x + amount
+
+    model, amount = Scale(), X.clone()
+    model.forward, reference = adding(amount), weakref.ref(amount)
+    model.compile(backend="eager")
+    assert_close(by_front(warmed(host, model, X), X), X * 2)
+    del model.forward, amount
+    gc.collect()
+    assert reference() is None
+
+
 def test_threads_share_a_front(host):
     compiled, wrong = warmed(host, compile(Scale()), X), []
 

@@ -146,7 +146,9 @@ call_front(Shortcut &front, Call call)
         return nullptr;
     frame.slots[0] = hit[ENTER_GRAPH];
     frame.slots[1] = inputs.ptr();
-    PyObject *result = frame.run(hit[CODE], front.memos[LAST_FUNCTION]);
+    /* A module's `forward` can be replaced, and then its cells must not be kept alive. */
+    bool may_keep = front[MAY_SKIP_MODULE] == Py_None || !PyFunction_GET_CLOSURE(function);
+    PyObject *result = frame.run(hit[CODE], front.memos[LAST_FUNCTION], may_keep);
     restore_thread(keys, result);
     return result;
 }

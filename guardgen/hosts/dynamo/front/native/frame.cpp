@@ -114,7 +114,7 @@ struct Frame {
 
     /* Run other code in its place, which takes every slot by position. `last` is the function that
        was made for this before, which is likely to do again. */
-    PyObject *run(PyObject *other, PyObject *&last)
+    PyObject *run(PyObject *other, PyObject *&last, bool may_keep)
     {
         PyObject *globals = PyFunction_GET_GLOBALS(function), *cells = PyFunction_GET_CLOSURE(function);
         py::object like = keep(last);
@@ -123,7 +123,8 @@ struct Frame {
             like = own(PyFunction_New(other, globals));
             if (!like || (cells && PyFunction_SetClosure(like.ptr(), cells)))
                 return nullptr;
-            Py_XSETREF(last, Py_NewRef(like.ptr()));
+            if (may_keep)
+                Py_XSETREF(last, Py_NewRef(like.ptr()));
         }
         return PyObject_Vectorcall(like.ptr(), slots.data(), slots.size(), nullptr);
     }
