@@ -158,6 +158,17 @@ def test_a_compiled_module_is_pickled_as_before(host):
     assert_close(pickle.loads(pickle.dumps(compiled))(X), X * 2)
 
 
+def test_a_modules_call_is_copied_and_weakly_held_as_a_function_is(host):
+    compiled = warmed(host, compile(Scale()), X)
+    call = type(compiled).__call__
+    assert copy.deepcopy(call) is pickle.loads(pickle.dumps(call)) is call
+    assert_close(by_front(weakref.WeakMethod(compiled.__call__)(), X), X * 2)
+    reference = weakref.ref(call)
+    del call
+    host.close()
+    assert reference() is None
+
+
 def unchanged(graph, inputs):
     return graph.forward
 

@@ -86,12 +86,19 @@ struct Shortcut {
     vectorcallfunc vectorcall;
     PyObject *parts;    /* a tuple, with torch's function first */
     PyObject *memos[2]; /* what it has kept from earlier calls, or null */
+    PyObject *weak_references;
 
     PyObject *operator[](int part) const { return PyTuple_GET_ITEM(parts, part); }
 };
 enum { STOCK };
 
 Shortcut &as_shortcut(PyObject *self) { return *reinterpret_cast<Shortcut *>(self); }
+
+/* As with a function, a copy is the same object, and a pickle has only the name. */
+PyMethodDef shortcut_methods[] = {
+    {"__reduce__", [](PyObject *self, PyObject *) { return PyObject_GetAttrString(self, "__qualname__"); },
+     METH_NOARGS, nullptr},
+    {}};
 
 /* It binds as a function does, and has the attributes of the one that it stands in for. */
 PyTypeObject shortcut_type = {
@@ -100,6 +107,7 @@ PyTypeObject shortcut_type = {
     .tp_dealloc =
         [](PyObject *self) {
             PyObject_GC_UnTrack(self);
+            PyObject_ClearWeakRefs(self);
             Py_DECREF(as_shortcut(self).parts);
             for (PyObject *memo : as_shortcut(self).memos)
                 Py_XDECREF(memo);
@@ -124,6 +132,8 @@ PyTypeObject shortcut_type = {
                 Py_VISIT(memo);
             return 0;
         },
+    .tp_weaklistoffset = offsetof(Shortcut, weak_references),
+    .tp_methods = shortcut_methods,
     .tp_descr_get =
         [](PyObject *self, PyObject *owner, PyObject *) {
             return owner && owner != Py_None ? PyMethod_New(self, owner) : Py_NewRef(self);
@@ -143,7 +153,7 @@ new_shortcut(PyObject *, PyObject *parts)
         return run(as_shortcut(callable), {args, count, names});
     };
     self->parts = Py_NewRef(parts);
-    self->memos[0] = self->memos[1] = nullptr;
+    self->memos[0] = self->memos[1] = self->weak_references = nullptr;
     PyObject_GC_Track(self);
     return reinterpret_cast<PyObject *>(self);
 }
