@@ -32,6 +32,7 @@ class Changes:
         self._read_blindly: set[str] = set()  # attributes of objects that were not known
         self._written_blindly: set[Any] = set()
         self._replaced: list[Any] = []  # alive, so that no new value gets the same mark
+        self._written: dict[int, Any] = {}  # alive, so that no new holder gets the same id
 
     def read(self, holder: Any, key: Any, value: Any) -> None:
         if holder is UNKNOWN:
@@ -44,7 +45,7 @@ class Changes:
         if holder is UNKNOWN:
             self._written_blindly.add(key)
             return None
-        slot = (id(holder), key)
+        slot, self._written[id(holder)] = (id(holder), key), holder
         self._writers[slot] = is_users or self._writers.get(slot, False)
         self._changed[id(holder)] = is_users or self._changed.get(id(holder), False)
         self._replaced.append(value := value_in(holder, key))
@@ -63,6 +64,7 @@ class Changes:
     def touch(self, container: Any, is_change: bool, is_users: bool) -> None:
         key = id(container)
         if is_change:
+            self._written[key] = container
             self._changed[key] = is_users or self._changed.get(key, False)
         else:
             self._surveyed.add(key)

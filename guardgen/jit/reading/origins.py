@@ -20,6 +20,7 @@ class Role(enum.Enum):
     RECORDED = enum.auto()
     RELAY = enum.auto()  # a part of a tracer: only what it calls is recorded
     SEALED = enum.auto()  # neither it nor what it calls bears on the result
+    PLAIN = enum.auto()  # sealed, but opaque when it is given an object of the user's
     OPAQUE = enum.auto()  # it runs the user's code where a watch cannot follow
 
 
@@ -28,11 +29,12 @@ def _all(role: Role, modules: str) -> dict[str, Role]:
 
 
 _ROLES = {  # of each module and those below it
-    **_all(Role.SEALED, "importlib _frozen_importlib _frozen_importlib_external os re"),
-    **_all(Role.SEALED, "linecache logging sympy traceback warnings"),
+    **_all(Role.SEALED, "importlib _frozen_importlib _frozen_importlib_external"),
+    **_all(Role.SEALED, "linecache logging sympy warnings"),
     **_all(Role.SEALED, "_py_warnings torch._library torch._logging torch._subclasses"),
     **_all(Role.SEALED, "torch.fx.graph torch.fx.node torch.fx.experimental.symbolic_shapes"),
     **_all(Role.SEALED, "torch.fx.experimental.sym_node transformers.utils.logging"),
+    **_all(Role.PLAIN, "os re traceback"),
     **_all(Role.RELAY, "jax threading torch._compile torch._dynamo torch._export torch._functorch"),
     **_all(Role.RELAY, "torch._higher_order_ops torch._ops torch.export torch.fx._symbolic_trace"),
     **_all(Role.RELAY, "torch.fx.experimental.proxy_tensor torch.fx.proxy torch.overrides"),

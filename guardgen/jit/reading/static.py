@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import partial
 from types import CodeType, FunctionType, MethodType
-from typing import Any
+from typing import Any, cast
 
 from guardgen.guards.plain import is_plain
 from guardgen.jit.deduction import Deduction
@@ -94,7 +94,7 @@ class _StaticReader(CallReader):
         self, reading: Reading, code: CodeType, function: FunctionType, variables: dict[str, Any]
     ) -> None:
         note = partial(_note, reading.deduction)
-        builtins = function.__builtins__  # type: ignore[attr-defined]
+        builtins = cast(Any, function).__builtins__
         super().__init__(note, reading.members, code, function.__globals__, builtins)
         self._reading, self._function, self._variables = reading, function, variables
         self._forgotten: set[str] = set()

@@ -4,6 +4,7 @@ import functools
 import inspect
 import logging
 import sys
+import traceback
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from inspect import CO_VARARGS, CO_VARKEYWORDS
 from types import CodeType, FrameType, FunctionType, MethodType
@@ -97,7 +98,7 @@ class Watch:
         if code.co_name == _DISPATCH and role is Role.SEALED and _IS_TRACING_SLOW:
             self._speed_up(frame.f_locals[code.co_varnames[0]])
         if role is not Role.RECORDED and not is_entry:
-            self.is_partial |= role is Role.OPAQUE and self.depth > 0
+            self.is_partial |= self.depth > 0 and self._may_run_users_code(role, frame)
             return self._seal(frame)
         if is_entry or self.depth:
             self.has_run |= id(code) in self._own
@@ -107,6 +108,11 @@ class Watch:
         if self.origins.is_followed(module):
             return _CompilerReader(self, frame).on_event
         return None
+
+    def _may_run_users_code(self, role: Role, frame: FrameType) -> bool:
+        if role is Role.PLAIN:
+            return any(self.origins.is_followed_class(type(it)) for it in frame.f_locals.values())
+        return role is Role.OPAQUE
 
     def _speed_up(self, mode: Any) -> None:
         """Most of the compiler's time goes to this method of its tracer, so stop tracing in it."""
@@ -136,6 +142,7 @@ class _FrameReader(CallReader):
         )
         self._watch, self._record = watch, record
         self._variables: Any = {}
+        self._steps: Sequence[Step] = ()  # of the line in progress
         self._is_straight = False
 
     def on_line(self, frame: FrameType) -> None:
@@ -148,9 +155,12 @@ class _FrameReader(CallReader):
                 self._is_straight = False
                 self._try(self.program.steps)
             return
-        steps, starts_afresh, self._is_straight = self.program.block(frame.f_lasti)
+        self._steps, starts_afresh, self._is_straight = self.program.block(frame.f_lasti)
         if starts_afresh:
             self.registers.clear()
+        self._read(frame, self._steps)
+
+    def _read(self, frame: FrameType, steps: Sequence[Step]) -> None:
         if steps:
             self._variables = {} if self.program.hides_variables else frame.f_locals
             self._try(steps)
@@ -193,6 +203,8 @@ class _LiveReader(_FrameReader):
         self._is_users = watch.origins.is_followed(frame.f_globals.get("__name__"))
         self._slots: list[Slot] = []  # that the line in progress is the first to touch
         self._cells: dict[str, Any] = {}  # that it assigns to, as they were
+        self._fetched: set[tuple[int, Any]] = set()  # by that line: a holder's id, and a key
+        self._stored: set[tuple[int, Any]] = set()
         watch.depth += is_entry
         if self.program.hides_variables:
             self.escape_all(list(frame.f_locals.values()))
@@ -207,11 +219,22 @@ class _LiveReader(_FrameReader):
             name, before = self._cells.popitem()
             if facts.mark(frame.f_locals.get(name)) != facts.mark(before):
                 self.note((self.owner, facts.CELL_CHANGED, name))
+        if self._stored:
+            self._tell_callers(frame)
         if event == "line":
+            self._fetched.clear()
             self.on_line(frame)
         elif event == "return":
             self._watch.depth -= self._is_entry
             frame.f_trace = None
+
+    def _tell_callers(self, frame: FrameType) -> None:
+        """A caller's line was read before it ran, and the rest of it meets what was just stored."""
+        stored, self._stored = self._stored, set()
+        for caller, _ in traceback.walk_stack(frame.f_back):
+            reader = getattr(caller.f_trace, "__self__", None)
+            if type(reader) is _LiveReader and not stored.isdisjoint(reader._fetched):
+                reader._read(caller, [s for s in reader._steps if not s.op.startswith("store_")])
 
     def _note_absence(self, error: BaseException) -> None:
         """Any caller may catch it and go on."""
@@ -221,6 +244,7 @@ class _LiveReader(_FrameReader):
 
     def fetch(self, holder: Any, key: Any, value: Any) -> Any:
         self._changes.read(holder, key, value)
+        self._fetched.add((id(holder), key))
         return UNKNOWN if value is ABSENT else value
 
     def operate(self, symbol: str, left: Any, right: Any) -> Any:
@@ -234,6 +258,7 @@ class _LiveReader(_FrameReader):
         super().mention(name, is_probe)
 
     def write(self, holder: Any, key: Any) -> None:
+        self._stored.add((id(holder), key))
         slot = self._changes.will_write(holder, key, self._is_users)
         if slot and self._is_straight:
             self._slots.append(slot)

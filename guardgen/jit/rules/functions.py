@@ -59,6 +59,11 @@ class _Function:
             deduction.on(code, facts.RAN, self._recall)
         for kind in (facts.NAME, facts.PATTERN, facts.ESCAPED):
             self._trace.on(kind, lambda _: self._guard_attributes())
+        self._trace.on(facts.NAME, self._guard_cells)
+
+    def _guard_cells(self, attribute: str) -> None:
+        for name in self._code.co_freevars if attribute == "__closure__" else ():
+            self._guard_cell(name, escapes=True)
 
     def _guard_attributes(self) -> None:
         if self._deduction.is_new((id(self._trace.value), Attributes)):
