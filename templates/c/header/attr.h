@@ -238,6 +238,12 @@ gg_rare_attr(gg_context *cx, PyObject *owner, PyObject *name, gg_route route)
         return Py_NewRef(gg_field(cx, &((PyHeapTypeObject *)owner)->ht_name));
     case GG_THE_TYPE_DICT:
         found = gg_field(cx, &((PyTypeObject *)owner)->tp_dict);
+#if PY_VERSION_HEX >= 0x030C0000
+        if (!found) { /* a builtin type's dict is the interpreter's, which keeps it alive */
+            found = gg_noted(cx, PyType_GetDict((PyTypeObject *)owner), true);
+            Py_XDECREF(found);
+        }
+#endif
         return found ? gg_transient(cx, found, NULL) : GG_UNSURE;
     default:
         return GG_UNSURE;
