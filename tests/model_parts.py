@@ -379,7 +379,7 @@ PARTS = {
         .member.flag: {equals: 1}
         .__class__:
           .rate: {equals: 1}
-          .__mro__: {len: 3}
+          .__mro__: {len: 3, '[2].__dict__': {lacks: [absent]}}
           .__dict__: {lacks: [absent], '["own"]': {equals: 1}}
         """,
         [
@@ -408,6 +408,7 @@ PARTS = {
         .__code__.co_name: {equals: inner}
         .__defaults__: {equals: !py '(1,)'}
         .__kwdefaults__: {equals: {b: 2}}
+        .__annotations__: {len: 0}
         .__closure__[0].cell_contents: {equals: 3}
         no_attr: [marked]
         """,
@@ -417,6 +418,8 @@ PARTS = {
             "x.__defaults__ = None",
             "x.__kwdefaults__['b'] = 3",
             "x.__kwdefaults__ = None",
+            "x.__annotations__['a'] = int",
+            "x.__annotations__ = {'a': int}",
             "x.__closure__[0].cell_contents = 4",
             "del x.__closure__[0].cell_contents",
             "x.marked = True",

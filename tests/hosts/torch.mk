@@ -5,7 +5,7 @@ TORCH_VENV := .venv-torch$(TORCH)
 FRONT_TESTS := $(if $(filter 2.11 2.12,$(TORCH)),,tests/front)
 OWN_TESTS := .venv-pytorch-tests
 OWN_FILES := misc functions modules hooks subclasses recompiles unspec decorators optimizers \
-	ctx_manager modes activation_checkpointing skip_guard_eval_unsafe
+	ctx_manager modes aot_autograd activation_checkpointing skip_guard_eval_unsafe
 OWN_PYTEST = CFLAGS=-O0 PYTHONPATH=tests/pytorch:tests/front $(TORCH_VENV)/bin/python -m pytest -q --tb=no -W ignore \
 	-c /dev/null --rootdir $(OWN_TESTS) --confcutdir $(OWN_TESTS)/test/dynamo -p audit_plugin \
 	--continue-on-collection-errors $(OWN_FILES:%=$(OWN_TESTS)/test/dynamo/test_%.py)

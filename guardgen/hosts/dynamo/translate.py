@@ -19,6 +19,7 @@ from guardgen.hosts.dynamo.recording import Call, Manager, Recording
 from guardgen.hosts.dynamo.state import ThreadState
 from guardgen.hosts.dynamo.tensors import TensorMatch
 from guardgen.hosts.report import Untranslatable
+from guardgen.spec import checks
 from guardgen.spec.model import Frame, Parameter, Spec
 
 
@@ -95,7 +96,8 @@ class _Translation:
         for child in manager.children:
             self._known(child.accessor)
             if child not in self._gradients.covered and not self._accessors.fix_key(place, child):
-                self._visit(child, self._follow(place, child))
+                aside = Place(place.source, place.example)  # whose checks are not written
+                self._visit(child, self._follow(aside if _is_fixed(place, child) else place, child))
 
     def _translate(self, manager: Manager, leaf: Call) -> None:
         place = self._places[manager]
@@ -144,3 +146,10 @@ class _Translation:
 
     def _place(self, native: Any) -> Place:
         return self._places[self._managers[id(native)]]
+
+
+def _is_fixed(parent: Place, child: Manager) -> bool:
+    """Whether it is a field of a code object that is guarded by identity, and so cannot change."""
+    name = child.accessor.kwargs.get("attr", "")
+    is_field = type(parent.example) is types.CodeType and name.startswith("co_")
+    return is_field and name != "co_consts" and checks.Is in map(type, parent.checks)

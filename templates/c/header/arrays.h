@@ -84,22 +84,38 @@ typedef struct {
     int device;
 } gg_span;
 
+/* Whether the last span overlaps one before it. The first loop is quick, and rules out nearly all:
+   the sign of a difference is a comparison, for addresses that have no sign themselves. */
+GG_INLINE bool
+gg_last_overlaps(const gg_span *spans, size_t last)
+{
+    gg_span new = spans[last];
+    uint64_t signs = new.start | new.end;
+    _Pragma("GCC unroll 4")
+    for (size_t i = 0; i < last; i++)
+        signs |= (new.start - spans[i].end) & (spans[i].start - new.end);
+    for (size_t i = 0; GG_UNLIKELY(signs >> 63) && i < last; i++)
+        if (new.start < spans[i].end && spans[i].start < new.end && new.device == spans[i].device)
+            return true;
+    return false;
+}
+
 /* `span` gives false if it raises. */
 GG_INLINE int
 gg_are_disjoint(PyObject *const *arrays, size_t count, bool (*span)(PyObject *, gg_span *))
 {
     gg_span few[32], *spans = count <= 32 ? few : PyMem_Malloc(count * sizeof(gg_span));
     int answer = spans ? 1 : (PyErr_NoMemory(), -1);
+    uint64_t lowest = UINT64_MAX, highest = 0;
     for (size_t i = 0; answer > 0 && i < count; i++) {
-        gg_span new;
-        if (!span(arrays[i], &new)) {
+        if (!span(arrays[i], &spans[i])) {
             answer = -1;
             break;
         }
-        for (size_t j = 0; j < i; j++)
-            answer &= (new.start >= spans[j].end) | (spans[j].start >= new.end)
-                      | (new.device != spans[j].device);
-        spans[i] = new;
+        if (spans[i].start < highest && lowest < spans[i].end)
+            answer = !gg_last_overlaps(spans, i);
+        lowest = Py_MIN(lowest, spans[i].start);
+        highest = Py_MAX(highest, spans[i].end);
     }
     if (spans != few)
         PyMem_Free(spans);
@@ -125,7 +141,8 @@ gg_are_disjoint(PyObject *const *arrays, size_t count, bool (*span)(PyObject *, 
             int64_t size = gg_##library##_size(array, axis);                                      \
             int64_t stride = gg_##library##_stride(array, axis);                                  \
             uint64_t reach = (uint64_t)(size - 1) * stride * (unit(array) == 1 ? itemsize : 1);   \
-            *(stride < 0 ? &span.start : &span.end) += reach;                                     \
+            span.start += stride < 0 ? reach : 0;                                                 \
+            span.end += stride < 0 ? 0 : reach;                                                   \
             is_empty = size == 0;                                                                 \
         }                                                                                         \
         return is_empty ? (gg_span){0} : span;                                                    \

@@ -6,6 +6,10 @@
 
 #include <structmember.h>
 
+#if PY_VERSION_HEX >= 0x030F0000
+PyAPI_DATA(PyTypeObject) PyLazyImport_Type; /* only an internal header declares it */
+#endif
+
 typedef enum {
     GG_BY_PYTHON,
     GG_BY_INSTANCE, /* the instance's own attribute, or else the class's */
@@ -13,6 +17,7 @@ typedef enum {
     GG_BY_METHOD,   /* the owner is a bound method: its function's attribute */
     GG_BY_FIELD,
     GG_BY_FIELD_OR_NONE,
+    GG_BY_FIELD_IF_DICT, /* otherwise the getter has yet to make one */
     GG_THE_CLASS,
     GG_THE_DICT,
     GG_THE_TYPE_DICT,
@@ -65,6 +70,8 @@ gg_route_getter(gg_route *route, PyTypeObject *type, PyGetSetDescrObject *descri
          offsetof(PyFunctionObject, func_defaults)},
         {&PyFunction_Type, "__kwdefaults__", GG_BY_FIELD_OR_NONE,
          offsetof(PyFunctionObject, func_kwdefaults)},
+        {&PyFunction_Type, "__annotations__", GG_BY_FIELD_IF_DICT,
+         offsetof(PyFunctionObject, func_annotations)},
     };
     if (gg_gives_dict(type, (PyObject *)descriptor))
         route->way = GG_THE_DICT;
@@ -179,9 +186,8 @@ gg_native_attr(gg_context *cx, PyObject *owner, PyObject *name)
         return GG_UNSURE;
     PyObject *own = gg_own_attr(cx, owner, name, &route->place);
 #if PY_VERSION_HEX >= 0x030F0000
-    if (own && own != GG_UNSURE && route->has_fallback
-        && !strcmp(Py_TYPE(own)->tp_name, "lazy_import"))
-        return GG_UNSURE;
+    if (own && own != GG_UNSURE && Py_IS_TYPE(own, &PyLazyImport_Type))
+        return GG_UNSURE; /* a module resolves it */
 #endif
     if (GG_LIKELY(own != NULL))
         return gg_owned(own);
@@ -227,6 +233,9 @@ gg_rare_attr(gg_context *cx, PyObject *owner, PyObject *name, gg_route route)
     case GG_BY_FIELD_OR_NONE:
         found = gg_field(cx, (PyObject **)((char *)owner + route.place));
         return found ? Py_NewRef(found) : route.way == GG_BY_FIELD ? GG_UNSURE : Py_NewRef(Py_None);
+    case GG_BY_FIELD_IF_DICT:
+        found = gg_field(cx, (PyObject **)((char *)owner + route.place));
+        return found && PyDict_CheckExact(found) ? Py_NewRef(found) : GG_UNSURE;
     case GG_THE_CLASS:
         return Py_NewRef(gg_noted(cx, (PyObject *)Py_TYPE(owner), true));
     case GG_THE_DICT:
