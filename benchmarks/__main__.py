@@ -1,5 +1,6 @@
 import argparse
 import importlib
+import warnings
 
 from benchmarks.timing import duration
 
@@ -13,6 +14,7 @@ parser = argparse.ArgumentParser(prog="python -m benchmarks")
 parser.add_argument("groups", nargs="*", default=GROUPS, metavar="GROUP")
 parser.add_argument("--save", action="store_true", help="write them to docs/performance.md")
 arguments = parser.parse_args()
+warnings.filterwarnings("ignore", ".* keeps recompiling")  # some add entries on purpose
 
 for group in arguments.groups:
     module = importlib.import_module(f"benchmarks.{group}")

@@ -16,6 +16,7 @@ import torch
 
 import guardgen
 from benchmarks.timing import Result, race
+from guardgen.hosts.dynamo import hooks
 
 _ENTRIES = 200
 
@@ -81,6 +82,19 @@ def _timed(function: Any, *args: Any) -> float:
     return time.perf_counter() - start
 
 
+@contextmanager
+def _noting_translations() -> Iterator[list[float]]:
+    """The times at which the host starts its work on an entry."""
+    starts, translate = [], hooks.translate
+
+    def noted(*args: Any) -> Any:
+        starts.append(time.perf_counter())
+        return translate(*args)
+
+    with mock.patch.object(hooks, "translate", noted):
+        yield starts
+
+
 def _builds() -> Iterator[Result]:
     model, words = _llama(), torch.zeros(1, 8, dtype=torch.long)
     with _empty_cache(), torch.no_grad():
@@ -94,9 +108,11 @@ def _builds() -> Iterator[Result]:
         case = "The longest call while a 30-layer Llama builds; the peer is the usual call"
         yield Result(case, max(during), usual)
         torch._dynamo.reset()
-        with guardgen.accelerate("torch") as host:
+        with guardgen.accelerate("torch") as host, _noting_translations() as starts:
             torch.compile(model, backend="eager")(words)
-            yield Result("The same model, from compiled to replaced, cached", _timed(host.wait))
+            host.wait()
+            case = "The same model, cached: from Dynamo's finished guards until ours serve"
+            yield Result(case, time.perf_counter() - starts[0])
             assert host.report().replaced == 1
 
 

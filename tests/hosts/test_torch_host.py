@@ -88,6 +88,20 @@ def test_like_items_of_a_long_list_are_checked_in_a_loop(tmp_path):
     assert "each:" in host.export(tmp_path)[0].read_text()
 
 
+def test_the_identity_of_a_code_object_stands_for_its_fields(tmp_path):
+    def story(compile):
+        def named(a): ...
+
+        compiled = compile(lambda x, f: x * len(f.__code__.co_varnames) + (f(x) is None))
+        yield from (compiled(X, named) for _ in range(3))
+        named.__code__ = (lambda a, *b: None).__code__
+        yield compiled(X, named)
+
+    runs, host = same_as_stock(story)
+    assert runs == [0, 0, 0, 1]
+    assert "co_varnames" not in host.export(tmp_path)[0].read_text()
+
+
 def test_recompile_reasons_are_the_same():
     def story(compile):
         compiled = compile(lambda x, n, mode: x * n + len(mode))
