@@ -10,7 +10,7 @@ from guardgen.guards.trace import Trace, UnguardableError
 from guardgen.runtime.access import stored_items
 
 DEEPEST = 90  # reads in one source; a spec allows 100
-MOST_GUARDS = 50_000
+MOST_GUARDS = 100_000
 
 _STEP = re.compile(r"(?=[.\[])")
 

@@ -27,7 +27,7 @@ bench-triton: .venv-triton-bench/installed .venv-torch2.13/installed
 		.venv-torch2.13/bin/python -m benchmarks --save triton_host
 
 bench-cuda: .venv/dev.installed .venv/kernels.installed
-	$(BIN)/python -m benchmarks --save cuda
+	$(BIN)/python -m benchmarks cuda
 
 .venv-paddle/installed .venv-mindspore/installed: .venv-%/installed: pyproject.toml | $(OLDER_PYTHON)
 	$(OLDER_PYTHON) -m venv .venv-$*

@@ -2,6 +2,7 @@ import pytest
 import torch
 from specialising import baking, compiles, ignore, specialised
 
+import guardgen
 from guardgen.jit import UnguardableError
 
 SCALE = 2
@@ -108,3 +109,9 @@ def test_torch_functions_can_be_followed():
 def test_a_sparse_tensor_is_refused():
     with pytest.raises(UnguardableError, match=r"`value`, of type torch\.Tensor: it is sparse"):
         specialised(ignore)(torch.ones(2).to_sparse())
+
+
+def test_a_model_of_a_thousand_layers_is_accepted():
+    model = torch.nn.Sequential(*(torch.nn.Linear(1, 1) for _ in range(1200)))
+    spec, _ = guardgen.capture(lambda model: model(), model)
+    assert sum(len(guard.checks) for guard in spec.frames[0].root.guards) > 50_000
