@@ -401,10 +401,10 @@ class Holder:
     [
         (Holder.run, lambda: Holder(first=iter([]), second=iter([]))),
         (Holder.run, lambda: Holder(first={"a": [iter([])]}, second={Holder: iter([])})),
-        (Holder.run, lambda: Holder(first=[[n] for n in range(60_000)], second=0)),
+        (Holder.run, lambda: Holder(first=[[n] for n in range(120_000)], second=0)),
         (
             Holder.run,
-            lambda: Holder(first=[[[n] for n in range(999)] for _ in range(99)], second=0),
+            lambda: Holder(first=[[[n] for n in range(999)] for _ in range(199)], second=0),
         ),
         (ignore, lambda: eval("[" * 99 + "]" * 99)),
     ],

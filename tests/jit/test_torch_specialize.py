@@ -111,7 +111,8 @@ def test_a_sparse_tensor_is_refused():
         specialised(ignore)(torch.ones(2).to_sparse())
 
 
-def test_a_model_of_a_thousand_layers_is_accepted():
+def test_each_of_a_thousand_layers_is_guarded():
     model = torch.nn.Sequential(*(torch.nn.Linear(1, 1) for _ in range(1200)))
     spec, _ = guardgen.capture(lambda model: model(), model)
-    assert sum(len(guard.checks) for guard in spec.frames[0].root.guards) > 50_000
+    sources = {guard.source.text for guard in spec.frames[0].root.guards}
+    assert sum(source.endswith("['in_features']") for source in sources) == 1200

@@ -20,7 +20,7 @@ from guardgen.spec.model import Guard
 
 _IMMUTABLE = (tuple, frozenset, *FROZEN_DICT)
 _MOST_KEYS = 32
-_MOST_GUESSED = 1024  # items that are guarded one by one, though they may never be read
+_MOST_FOREIGN = 1024  # items of a library's own table that are guarded one by one
 _BASE_TYPE = 1 << 10  # which every class written in Python is
 
 
@@ -137,7 +137,7 @@ def guard_items(trace: Trace) -> None:
         trace.guard_equal()
         return _guard_order(trace)
     base: Any = container_base(container)
-    if (size := base.__len__(container)) > _MOST_GUESSED and _is_guess(trace):
+    if (size := base.__len__(container)) > _MOST_FOREIGN and policy.foreign:
         trace.guard_identity()
         return trace.guard_length()
     if size > _MOST_KEYS and refusals.is_too_large(container, policy.scalars and policy.items):
@@ -151,10 +151,6 @@ def guard_items(trace: Trace) -> None:
     for place, item in enumerate(items):
         if not is_indexed or builder.settling.is_state(container, keys[place], item.path, policy):
             item.under(inner).guard()
-
-
-def _is_guess(trace: Trace) -> bool:
-    return trace.policy.foreign or trace.builder.deduction.is_guessing
 
 
 def _guard_order(trace: Trace) -> None:
