@@ -42,7 +42,8 @@ test-differential: .venv-3.11/installed  ## Random specs through the evaluator a
 
 # Python itself is not built with the sanitizers, so their runtime is preloaded, but not into the
 # compiler. The tests of a missing note read freed memory on purpose.
-SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -Wall -Wextra -Werror
+SANITIZE := $(if $(QUICK),-O0 -Dalways_inline=unused,-O1) -g -fsanitize=address,undefined \
+	-fno-sanitize-recover=all -Wall -Wextra -Werror
 RUNTIME_gcc = $$(gcc -print-file-name=libasan.so) $$(g++ -print-file-name=libstdc++.so)
 RUNTIME_clang = $$(clang -print-file-name=libclang_rt.asan-$$(uname -m).so)
 sanitized = $(SHORT) LD_PRELOAD="$(RUNTIME_$1)" ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc \
