@@ -35,7 +35,7 @@ TORCH: Final = Library(
         names=(
             *COMMON_DTYPES,
             *("complex32", "float4_e2m1fn_x2", "qint8", "qint32", "quint8", "quint2x4", "quint4x2"),
-            "bcomplex32",
+            *("bcomplex32", "float8_e5m3fnu"),
             *("bits8", "bits16", "bits1x8", "bits2x4", "bits4x2", *FLOAT8_DTYPES),
             *(f"{kind}{bits}" for kind in ("int", "uint") for bits in range(1, 8)),
         ),
