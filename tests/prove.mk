@@ -11,8 +11,8 @@ ifdef QUICK
 ROWS := tests/dispatch/test_rows.py tests/dispatch/test_learning.py
 CORE := $(SAFETY) --ignore=tests/witnesses/test_subtree_sizes.py
 CHECKED := $(ROWS) tests/safety tests/witnesses/test_witness_changes.py tests/witnesses/test_witness_stores.py
-SANITIZED := gcc-3.11 clang-3.15
-PYTHONS := $(filter-out 3.11 3.15,$(VERSIONS)) # those two run with the sanitizers
+SANITIZED := clang-3.15
+PYTHONS := $(filter-out 3.11 3.15,$(VERSIONS)) # the leak checks and the sanitizers have those
 SHORT := GUARDGEN_EXAMPLES=4 GUARDGEN_CALLS=30000
 else
 CORE := tests

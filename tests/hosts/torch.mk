@@ -3,6 +3,7 @@
 TORCH ?= 2.13
 TORCH_VENV := .venv-torch$(TORCH)
 FRONT_TESTS := $(if $(filter 2.11 2.12,$(TORCH)),,tests/front)
+IN_SUBPROCESSES := tests/hosts/test_torch_processes.py tests/hosts/test_torch_run.py
 OWN_TESTS := .venv-pytorch-tests
 OWN_FILES := misc functions modules hooks subclasses recompiles unspec decorators optimizers \
 	ctx_manager modes aot_autograd activation_checkpointing skip_guard_eval_unsafe
@@ -13,7 +14,8 @@ OWN_PYTEST = CFLAGS=-O0 PYTHONPATH=tests/pytorch:tests/front $(TORCH_VENV)/bin/p
 .PHONY: test-torch audit-torch
 
 test-torch: $(TORCH_VENV)/installed  ## The host's tests on one release: make test-torch TORCH=2.11
-	$(TORCH_VENV)/bin/python -m pytest -q -n $(or $(JOBS),auto) tests/hosts $(FRONT_TESTS)
+	$(TORCH_VENV)/bin/python -m pytest -q -n $(or $(JOBS),auto) tests/hosts $(FRONT_TESTS) \
+		$(if $(QUICK),$(IN_SUBPROCESSES:%=--ignore=%))
 
 audit-torch: $(TORCH_VENV)/installed $(OWN_TESTS)/test  ## PyTorch's own tests, audited; EVERY=10 samples them
 	$(OWN_PYTEST) -p first_calls --every $(or $(EVERY),1)
