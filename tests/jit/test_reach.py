@@ -44,6 +44,12 @@ def inner(): return RATE
 def outer(): return inner() + TABLE["a"] + int(os.environ.get("REACH", "0"))
 def rate_of(owner): return owner.rate
 def named(owner, name): return getattr(owner, name)
+def starred(owner, *names): return getattr(owner, *names)
+def shown(): return str(SPARE)[:3]
+class Spare: pass
+SPARE = Spare()
+SPARE.rate = 1
+def spare_rate(): return starred(SPARE, 'rate')
 def counted():
     global CALLS
     CALLS += 1
@@ -81,6 +87,9 @@ SEEN = [  # definitions, the function's body, a change
     ("", "return library.outer()", "library.int = lambda _: 5"),
     ("", "return library.outer()", "os.environ['REACH'] = '2'"),
     ("", "return library.made()", "library.Thing.rate = 2"),
+    ("", "return library.spare_rate()", "library.SPARE.rate = 2"),
+    ("", "return library.shown()", "library.Spare.__str__ = lambda self: 'new'"),
+    ("", "return repr(State)", "State.__qualname__ = 'Renamed'"),
     ("", "return list(library.Listed)", "library.RATE = 2"),
     ("", "return library.made()", "library.Thing.helper = lambda self: 2"),
     ("", "return library.made()", "library.Thing.__len__ = lambda self: 2"),

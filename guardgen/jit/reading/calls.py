@@ -43,6 +43,9 @@ class CallReader(Reader):
                 return intrinsic(self, *arguments)
         if id(callee) in _BY_NAME:
             return self._call_by_name(keywords, callee, arguments)
+        if keywords is None and (callee is getattr or callee is hasattr):
+            for value in list(self.registers.values()):  # the owner was packed into a tuple
+                self.guess((id(value), PATTERN, "*"))
         if kind is MethodType:
             return self.call(keywords, callee.__func__, callee.__self__, *arguments)
         is_bound = kind in NATIVE_CALLABLES and not _is_of_module(callee)
@@ -310,6 +313,17 @@ def _convert(reader: CallReader, value: Any) -> Any:
     if not storage.is_tensor(value):
         raise _NoMatchError
     return reader.truth(None, value)
+
+
+@_intrinsic(str, repr)
+def _show(reader: CallReader, value: Any) -> Any:
+    """Notes what the call's usual treatment misses: a name, and methods that may yet be added."""
+    if issubclass(type(value), type):
+        reader.mention("__qualname__")
+    elif value is not UNKNOWN:
+        for name in ("__str__", "__repr__"):
+            reader.note((id(type(value)), NAME, name))
+    raise _NoMatchError
 
 
 @_intrinsic(super, counts=[2])
