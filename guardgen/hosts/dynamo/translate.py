@@ -96,8 +96,9 @@ class _Translation:
         for child in manager.children:
             self._known(child.accessor)
             if child not in self._gradients.covered and not self._accessors.fix_key(place, child):
-                aside = Place(place.source, place.example)  # whose checks are not written
-                self._visit(child, self._follow(aside if _is_fixed(place, child) else place, child))
+                # No root leads to a new Place, so the checks below it are not written.
+                parent = Place(place.source, place.example) if _is_fixed(place, child) else place
+                self._visit(child, self._follow(parent, child))
 
     def _translate(self, manager: Manager, leaf: Call) -> None:
         place = self._places[manager]

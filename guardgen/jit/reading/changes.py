@@ -45,7 +45,8 @@ class Changes:
         if holder is UNKNOWN:
             self._written_blindly.add(key)
             return None
-        slot, self._written[id(holder)] = (id(holder), key), holder
+        slot = (id(holder), key)
+        self._written[id(holder)] = holder
         self._writers[slot] = is_users or self._writers.get(slot, False)
         self._changed[id(holder)] = is_users or self._changed.get(id(holder), False)
         self._replaced.append(value := value_in(holder, key))
